@@ -1,0 +1,1 @@
+"""Tell whether ports of a Bayesian model are the same model."""

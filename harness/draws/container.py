@@ -1,0 +1,73 @@
+"""One fit's draws, in the layout that every stage shares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Arrays shaped (chain, draw, *variable shape), with optional labels as in ArviZ.
+
+    An axis without an entry in `coords` is positional, and is numbered from 1 in all output.
+    `stats` holds sampler statistics shaped (chain, draw) under ArviZ's names, such as `diverging`.
+    """
+
+    values: dict[str, Array]
+    stats: dict[str, Array] = field(default_factory=dict)
+    dims: dict[str, list[str]] = field(default_factory=dict)
+    coords: dict[str, list[Any]] = field(default_factory=dict)
+
+    @property
+    def chains(self) -> int:
+        return int(next(iter(self.values.values())).shape[0])
+
+    @property
+    def length(self) -> int:
+        """Draws in each chain."""
+        return int(next(iter(self.values.values())).shape[1])
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: array.shape[2:] for name, array in self.values.items()}
+
+    @property
+    def size(self) -> int:
+        """The number of scalars."""
+        return sum(map(prod, self.shapes.values()))
+
+    def scalars(self) -> Iterator[tuple[str, str, str]]:
+        """Each scalar's variable, name (`theta[2]`) and label (`Barnet`), in row-major order."""
+        for variable, shape in self.shapes.items():
+            axes = [self.coords.get(dim) for dim in self.dims.get(variable, [])]
+            for index in np.ndindex(shape):
+                name = f"{variable}[{','.join(str(i + 1) for i in index)}]" if shape else variable
+                labels = (str(axis[i]) for axis, i in zip(axes, index, strict=False) if axis)
+                yield variable, name, ", ".join(labels)
+
+    def take(self, scalars: Array) -> Array:
+        """Copy the scalars at these positions into a float array shaped (scalar, chain, draw)."""
+        block = np.empty((len(scalars), self.chains, self.length))
+        start = 0
+        for array in self.values.values():
+            shape = array.shape[2:] or (1,)
+            inside = (scalars >= start) & (scalars < start + prod(shape))
+            if inside.any():
+                cells = np.moveaxis(array.reshape(*array.shape[:2], *shape), (0, 1), (-2, -1))
+                block[inside] = cells[np.unravel_index(scalars[inside] - start, shape)]
+            start += prod(shape)
+        return block
+
+    def blocks(self) -> Iterator[tuple[Array, Array]]:
+        """Positions and draws of all scalars, a few at a time so that work stays in CPU cache."""
+        step = max(1, 2**17 // (self.chains * self.length))
+        size = self.size
+        for start in range(0, size, step):
+            positions = np.arange(start, min(start + step, size))
+            yield positions, self.take(positions)
