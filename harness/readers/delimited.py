@@ -70,7 +70,10 @@ def find_layout(path: Path) -> Layout:
         raise InputError(f"Line {layout.header_line} holds numbers, not names. Add a header row.")
     name, count = Counter(layout.names).most_common(1)[0]
     if count > 1:
-        raise InputError(f"Line {layout.header_line}: the column '{name}' appears twice.")
+        raise InputError(
+            f"The column '{name}' appears twice on line {layout.header_line}. "
+            "The row directly above the values should give each column its own name."
+        )
     return layout
 
 
@@ -104,9 +107,11 @@ def _guess(path: Path, head: list[str], delimiter: str) -> tuple[tuple[int, ...]
 
 
 def _has_row_names(body: list[Row], head: list[str], delimiter: str) -> bool:
-    """Unless it is quoted, one more cell after commas may well come from a decimal comma."""
-    unique = len({cells[0] for _, cells in body}) == len(body)
-    return unique and (delimiter != "," or all(head[line - 1][0] == '"' for line, _ in body))
+    """Whether each row's extra cell is a row name, and not from a lost name or a split number."""
+    quoted = all(head[line - 1].startswith('"') for line, _ in body)
+    all_quoted = all(head[line - 1].count('"') >= 2 * len(cells) for line, cells in body)
+    counting = all(cells[0] == str(row) for row, (_, cells) in enumerate(body, 1))
+    return (quoted and not all_quoted) or (counting and delimiter != ",")
 
 
 def _split(lines: Iterable[str], delimiter: str, skipped: int, *, strict: bool) -> Iterator[Row]:

@@ -29,6 +29,18 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(f"{path}: {error.strerror or error}.") from error
 
 
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Refuse a binary file whose library fails, as damage makes it do in almost any way."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = f"{error!r:.100}"
+        raise InputError(f"This is not {kind}, or it is damaged or cut off ({cause}).") from error
+
+
 def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig")
 
