@@ -1,1 +1,38 @@
-"""Tell whether ports of a Bayesian model are the same model."""
+"""Tell whether ports of a Bayesian model are the same model. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.api import Result, assert_agree, compare, run
+    from harness.engines.handwritten import Settings
+    from harness.errors import InputError
+    from harness.plan.dataset import Dataset
+    from harness.readers.table import Table, read_table
+
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Result",
+    "Settings",
+    "Table",
+    "assert_agree",
+    "compare",
+    "read_table",
+    "run",
+]
+
+_HOMES = {
+    "Dataset": "plan.dataset",
+    "InputError": "errors",
+    "Settings": "engines.handwritten",
+    "Table": "readers.table",
+    "read_table": "readers.table",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: the command line and R's worker need this package, but not these."""
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute '{name}'")
+    return getattr(import_module(f"harness.{_HOMES.get(name, 'api')}"), name)

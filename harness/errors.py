@@ -1,7 +1,11 @@
 """The errors that users see as a message, never as a traceback."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+from harness.folders import PACKAGE
 
 
 class InputError(Exception):
@@ -26,3 +30,16 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def describe(error: BaseException, project: Path) -> str:
+    """An error's own message, with the line of the user's code that it came through."""
+    if isinstance(error, InputError | FitError):
+        return str(error)
+    message = f"{type(error).__name__}: {error}".strip()
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        ours = file.is_relative_to(PACKAGE) or "site-packages" in file.parts
+        if file.is_relative_to(project) and not ours:
+            return f"{file.relative_to(project)}, line {frame.lineno}: {message}"
+    return message

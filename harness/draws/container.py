@@ -64,10 +64,7 @@ class Draws:
             start += prod(shape)
         return block
 
-    def blocks(self) -> Iterator[tuple[Array, Array]]:
-        """Positions and draws of all scalars, a few at a time so that work stays in CPU cache."""
+    def batches(self) -> list[Array]:
+        """Positions of all scalars, a few at a time so that work on them stays in CPU cache."""
         step = max(1, 2**17 // (self.chains * self.length))
-        size = self.size
-        for start in range(0, size, step):
-            positions = np.arange(start, min(start + step, size))
-            yield positions, self.take(positions)
+        return np.split(np.arange(self.size), np.arange(step, self.size, step))

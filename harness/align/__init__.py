@@ -1,0 +1,1 @@
+"""Give every fit the same variables, shapes, index order and coordinates."""

@@ -1,0 +1,182 @@
+"""The harness from Python: in scripts, notebooks and tests."""
+
+import html
+import io
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from rich.console import Console
+
+from harness.errors import InputError, suggest
+from harness.records import Run, Verdict
+from harness.report.terminal import screen
+from harness.store.folder import read_run
+from harness.store.tables import read_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+PathLike = str | os.PathLike[str]
+
+
+class Result:
+    """A stored run. `Result(folder)` opens one."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).resolve()
+        self.summary: Run = read_run(self.folder)
+
+    @property
+    def ok(self) -> bool:
+        """Whether everything is as expected, which is the command line's exit status 0."""
+        return self.summary.exit_status == 0
+
+    @property
+    def verdict(self) -> Verdict:
+        """The gravest verdict of any model."""
+        gravity = ["agree", "inconclusive", "failed", "differ"]
+        return max((model.verdict for model in self.summary.models.values()), key=gravity.index)
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        """A row for each implementation: its verdict, diagnostics and times."""
+        return read_table(self.folder / "fits.csv")
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """A row for each implementation and scalar."""
+        return self._table("parameters.csv")
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each pair of implementations and scalar."""
+        return self._table("pairs.csv")
+
+    def draws(self, implementation: str, model: str | None = None) -> "xr.DataTree":
+        """One fit as an ArviZ object. `model` may be left out of a run of one."""
+        import xarray as xr
+
+        files = {
+            f"{title}/{name}" if model or len(self.summary.models) > 1 else name: each.draws
+            for title, stored in self.summary.models.items()
+            for name, each in stored.implementations.items()
+            if each.draws
+        }
+        wanted = f"{model}/{implementation}" if model else implementation
+        if wanted not in files:
+            raise InputError(f"There are no draws of '{wanted}'. {suggest(wanted, files)}")
+        return xr.load_datatree(self.folder / files[wanted], engine="h5netcdf")
+
+    def __bool__(self) -> bool:
+        """So that a bare `assert harness.compare(...)` cannot pass by accident."""
+        return self.ok
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=100, force_jupyter=False).print(
+            *screen(self.summary, self.folder), sep="\n"
+        )
+        return text.getvalue()
+
+    def _repr_html_(self) -> str:
+        page = html.escape((self.folder / "index.html").read_text(encoding="utf-8"))
+        style = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+    def _table(self, name: str) -> pd.DataFrame:
+        paths = (self.folder / model.folder / name for model in self.summary.models.values())
+        tables = [read_table(path) for path in paths if path.exists()]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def run(
+    model: str | Sequence[str] = "all",
+    *,
+    manifest: PathLike | None = None,
+    engines: Sequence[str] = (),
+    data: PathLike | None = None,
+    seed: int = 1,
+    preset: str | None = None,
+    sampling: Mapping[str, float] | None = None,
+    baseline: PathLike | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Do what `harness run` does. Without `out`, the files last as long as the result."""
+    from harness.pipeline.dispatch import Execution
+    from harness.pipeline.run import run_models
+    from harness.plan.planner import Choices
+
+    if seed < 0 or (jobs is not None and jobs < 1):
+        raise InputError("The seed must be at least 0, and jobs at least 1.")
+    choices = Choices(_names(model), _names(engines), seed, _path(data), preset, {**(sampling or {})})
+    execution = Execution(jobs, fresh, scheduler)
+    command = f"harness.run({model!r}, seed={seed})"
+    return _stored(
+        out, lambda to: run_models(_path(manifest), choices, execution, to, command, _path(baseline))
+    )
+
+
+def compare(
+    *fits: object,
+    variables: Sequence[str] = (),
+    tolerance: float | None = None,
+    out: PathLike | None = None,
+    **named: object,
+) -> Result:
+    """Compare ArviZ objects, dicts of arrays shaped (chain, draw, ...), or paths of draws."""
+    from harness.pipeline.compare import compare_fits
+
+    given = {f"fit {number}": fit for number, fit in enumerate(fits, start=1)} | named
+    sources = {n: Path(f) if isinstance(f, str | os.PathLike) else f for n, f in given.items()}
+    command = "harness.compare(...)"
+    return _stored(out, lambda to: compare_fits(sources, to, command, _names(variables), tolerance))
+
+
+def assert_agree(
+    *fits: object,
+    variables: Sequence[str] = (),
+    tolerance: float | None = None,
+    out: PathLike | None = None,
+    **named: object,
+) -> Result:
+    """Fail a test unless these fits agree, or unless this one `Result` is as expected."""
+    __tracebackhide__ = True
+    if len(fits) == 1 and isinstance(fits[0], Result) and not named:
+        result = fits[0]
+    else:
+        result = compare(*fits, variables=variables, tolerance=tolerance, out=out, **named)
+    if not result.ok:
+        raise AssertionError(repr(result))
+    return result
+
+
+def _stored(out: PathLike | None, write: Callable[[Path], object]) -> Result:
+    if out is not None:
+        write(Path(out))
+        return Result(out)
+    folder = Path(tempfile.mkdtemp(prefix="harness-"))
+    try:
+        write(folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    result = Result(folder)
+    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
+    return result
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)

@@ -1,0 +1,157 @@
+"""The commands."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from typer import Argument, Exit, Option, Typer
+
+from harness.cli import upkeep
+from harness.cli.options import Data, Engines, Fresh, Jobs, Manifest, Models, Out, Seed, split
+
+if TYPE_CHECKING:
+    from harness.records import Run
+
+LATEST = Path("reports/latest")
+
+app = Typer(
+    help="Tell whether ports of a Bayesian model are the same model.",
+    epilog="Exit status: 0 as expected, 1 something differs, 2 bad input, 3 inconclusive or failed.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def run(
+    model: Models = None,
+    engine: Engines = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    out: Out = LATEST,
+    data: Data = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="Settings from the manifest.")] = None,
+    fresh: Fresh = False,
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="Test against this too.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Fit on Dask.")] = None,
+    chains: Annotated[int | None, Option(min=1, max=1000, help="[default: 4]")] = None,
+    warmup: Annotated[int | None, Option(min=0, help="[default: 1000]")] = None,
+    draws: Annotated[int | None, Option(min=1, help="Fix the draws in each chain.")] = None,
+    time_limit: Annotated[
+        float | None, Option(min=0.1, metavar="SECONDS", help="For each fit. [default: 300]")
+    ] = None,
+    memory_limit: Annotated[
+        float | None, Option(min=0.01, metavar="GB", help="For each fit. [default: 80% of memory]")
+    ] = None,
+    manifest: Manifest = None,
+) -> None:
+    """Fit every implementation, compare the fits and write a report."""
+    from harness.cli.progress import showing_progress
+    from harness.pipeline.dispatch import Execution
+    from harness.pipeline.run import run_models
+    from harness.plan.planner import Choices
+
+    sampling = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
+    choices = Choices(split(model), split(engine), seed, data, preset, sampling)
+    with showing_progress() as watcher:
+        execution = Execution(jobs, fresh, scheduler, memory_limit, watcher)
+        result = run_models(manifest, choices, execution, out, _command(), baseline)
+    _conclude(result, out)
+
+
+@app.command()
+def check(
+    model: Models = None,
+    engine: Engines = None,
+    data: Data = None,
+    jobs: Jobs = None,
+    fresh: Fresh = False,
+    manifest: Manifest = None,
+) -> None:
+    """Compare log densities only, with no sampling."""
+    from harness.cli.progress import showing_progress
+    from harness.pipeline.check import check_models
+    from harness.pipeline.dispatch import Execution
+    from harness.plan.planner import Choices
+
+    choices = Choices(split(model), split(engine), data=data)
+    with showing_progress() as watcher:
+        result = check_models(manifest, choices, Execution(jobs, fresh, watcher=watcher), _command())
+    _conclude(result)
+
+
+@app.command()
+def compare(
+    fits: Annotated[list[Path], Argument(help="Files, or folders of one fit's files.")],
+    out: Out = Path("reports/compare"),
+    variable: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this variable; repeatable.")
+    ] = None,
+    tolerance: Annotated[float | None, Option(help="In posterior sds. [default: 0.3]")] = None,
+) -> None:
+    """Compare existing draws. No engine is started."""
+    from harness.pipeline.compare import compare_fits, name_paths
+
+    _conclude(compare_fits(name_paths(fits), out, _command(), split(variable), tolerance), out)
+
+
+@app.command()
+def report(folder: Annotated[Path, Argument(metavar="DIR")] = LATEST) -> None:
+    """Rebuild the report from a stored run."""
+    from harness.report.pages import write_pages
+    from harness.store.folder import read_run
+
+    stored = read_run(folder)
+    write_pages(stored, folder, redraw=True)
+    _conclude(stored, folder)
+
+
+@app.command()
+def baseline(
+    folder: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="A stored run. [default: run the models now]")
+    ] = None,
+    out: Annotated[Path, Option(metavar="FILE")] = Path("reports/baseline.json"),
+    model: Models = None,
+    engine: Engines = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    data: Data = None,
+    manifest: Manifest = None,
+) -> None:
+    """Record the posteriors, for `run --baseline` to test against."""
+    from harness.pipeline.baseline import record_baseline
+
+    if folder is None:
+        try:
+            run(model, engine, seed, jobs, LATEST, data, manifest=manifest)
+        except Exit as end:
+            if end.exit_code:
+                print("No baseline was recorded.")
+                raise
+    print(f"Recorded {', '.join(record_baseline(folder or LATEST, out))} in {out}")
+
+
+app.command("list")(upkeep.list_models)
+app.command()(upkeep.init)
+app.command()(upkeep.doctor)
+app.add_typer(upkeep.data, name="data")
+app.add_typer(upkeep.cache, name="cache")
+
+
+def _command() -> str:
+    return shlex.join(["harness", *sys.argv[1:]])
+
+
+def _conclude(result: "Run", folder: Path | None = None) -> NoReturn:
+    from rich.console import Console
+
+    from harness.report.terminal import screen
+
+    console = Console(width=None if sys.stdout.isatty() else 100)
+    for part in screen(result, folder):
+        console.print(part)
+    raise Exit(result.exit_status)

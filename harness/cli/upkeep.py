@@ -1,0 +1,99 @@
+"""The commands that look after a project and the cache, and give no verdict."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option, Typer
+
+from harness.cli.options import Jobs, Manifest
+from harness.errors import InputError
+from harness.folders import PACKAGE, cache_folder
+
+STARTER = PACKAGE / "starter"
+CACHE_PARTS = {
+    "results": "finished fits and comparisons",
+    "builds": "compiled models and headers",
+    "toolchains": "R, NIMBLE, CmdStan and the compiler",
+    "data": "fetched data",
+}
+
+data = Typer(help="Get data that a project may not ship.", no_args_is_help=True)
+cache = Typer(help="Show the cache's size, or clear it.")
+
+
+def list_models(manifest: Manifest = None) -> None:
+    """Show the models and their implementations."""
+    from harness.plan.manifest import open_project
+    from harness.report.words import printable
+
+    for name, model in open_project(manifest).manifest.models.items():
+        lines = [f"{name}: {model.title}" if model.title else name]
+        width = max(map(len, model.implementations))
+        for each, spec in model.implementations.items():
+            expected = "  (expected to differ)" if spec.expect == "differ" else ""
+            lines.append(f"  {each:{width}}  {spec.engine:6}  {spec.file}{expected}")
+        print(printable("\n".join(lines)))
+
+
+def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
+    """Start a project: one small model in four engines, and a CI workflow."""
+    files = [path for path in STARTER.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    # Packaging tools leave out names that begin with a dot.
+    targets = {folder / str(f.relative_to(STARTER)).replace("dot-", "."): f for f in sorted(files)}
+    if (folder / ".gitignore").exists():
+        del targets[folder / ".gitignore"]
+    for target in targets:
+        if target.exists():
+            raise InputError(f"{target} already exists. Nothing was written.")
+    for target, source in targets.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+        print(f"Wrote {target}")
+    print("Next: harness run" if folder == Path() else f"Next, in {folder}: harness run")
+
+
+def doctor(jobs: Jobs = None) -> None:
+    """Install the toolchain, and try every engine."""
+    from harness.cli.progress import showing_progress
+    from harness.pipeline.dispatch import Execution
+    from harness.pipeline.doctor import examine
+
+    with showing_progress() as watcher:
+        findings = examine(STARTER, Execution(jobs, fresh=True, watcher=watcher))
+    for engine, (works, finding) in findings.items():
+        print(f"{'✓' if works else '✗'} {engine:7} {finding}")
+    print(f"Cache: {cache_folder()}")
+    raise Exit(0 if all(works for works, _ in findings.values()) else 3)
+
+
+@data.command()
+def fetch(
+    mirror: Annotated[str | None, Option(metavar="URL", help="Fetch from here instead.")] = None,
+    manifest: Manifest = None,
+) -> None:
+    """Download the manifest's data files and verify their checksums."""
+    from harness.plan import downloads
+    from harness.plan.manifest import open_project
+
+    print(f"The data is in {downloads.fetch(open_project(manifest), mirror)}")
+
+
+@cache.callback(invoke_without_command=True)
+def show(context: Context) -> None:
+    if context.invoked_subcommand is None:
+        from harness.execute.cache import size
+
+        print(cache_folder())
+        for part, content in CACHE_PARTS.items():
+            print(f"{size(cache_folder() / part) / 1e6:9,.0f} MB  {content}")
+
+
+@cache.command()
+def clear(
+    everything: Annotated[bool, Option("--all", help="The toolchain and fetched data too.")] = False,
+) -> None:
+    """Remove finished fits and compiled models."""
+    for part in CACHE_PARTS if everything else ("results", "builds"):
+        shutil.rmtree(cache_folder() / part, ignore_errors=True)
+        print(f"Cleared {CACHE_PARTS[part]}")

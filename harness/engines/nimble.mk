@@ -1,0 +1,15 @@
+# R's user Makevars for NIMBLE's builds. HEADER is this cache's copy of nimble.h.
+# The time goes in libnimble and R's own maths, so the generated code gains nothing from -O2.
+CXXFLAGS = -O1 -w
+CXX17FLAGS = -O1 -w
+CXX := ccache $(CXX)
+
+# The first target is make's default, and R defines its own only after reading this file.
+all:
+
+%.o: CXXFLAGS += -include $(HEADER) -fpch-preprocess
+$(OBJECTS): $(HEADER).gch
+
+$(HEADER).gch:
+	flock $(HEADER) sh -c 'test -e $@ || { $(filter-out ccache,$(CXX)) $(ALL_CPPFLAGS) \
+	  $(CXXPICFLAGS) -O1 -w -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'

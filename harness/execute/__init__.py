@@ -1,0 +1,1 @@
+"""Run a function in its own process, here or on a cluster, and remember what it gave."""

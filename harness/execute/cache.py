@@ -1,0 +1,107 @@
+"""Finished tasks, kept by content.
+
+An entry is `results/<key>/<unique name>/`. It appears in one rename and never changes, so runs
+can share the cache without a lock. It is used only if its own files are intact and every user's
+file that the task opened is still the same.
+"""
+
+import json
+import shutil
+import time
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.execute.task import Result, Task
+from harness.folders import PACKAGE, cache_folder, digest, file_digest
+
+CHECKSUMS = "checksums.json"
+MAX_BYTES = 5e9
+IN_USE_SECONDS = 6 * 3600  # another run may still be reading anything younger
+
+
+def key(task: Task, software: str) -> str:
+    sources = {name: file_digest(task.root / name) for name in task.files}
+    ours = _code_digest(("engines", "fit", "draws", "readers") if task.portable else ("",))
+    return content_digest([task.function, task.request, sources, software, ours])
+
+
+def content_digest(value: object) -> str:
+    return digest(json.dumps(value, default=_plain).encode())
+
+
+def find(key: str, root: Path) -> Path | None:
+    for entry in sorted((cache_folder() / "results" / key).glob("*"), reverse=True):
+        try:
+            intact = json.loads((entry / CHECKSUMS).read_bytes()) == _checksums(entry)
+            reads = Result.load(entry).reads if intact else {}
+            if intact and all(file_digest(root / name) == was for name, was in reads.items()):
+                entry.touch()
+                return entry
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+def keep(key: str, folder: Path) -> Path:
+    (folder / CHECKSUMS).write_text(json.dumps(_checksums(folder)))
+    entry = cache_folder() / "results" / key / f"{time.time_ns()}-{folder.name}"
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    return folder.rename(entry)
+
+
+def prune() -> None:
+    """Drop what killed runs left behind, and the least recently used results past the limit."""
+    idle_since = time.time() - IN_USE_SECONDS
+    for folder in (cache_folder() / "scratch").glob("*"):
+        if _last_used(folder) < idle_since - 86400:
+            shutil.rmtree(folder, ignore_errors=True)
+    total = 0
+    for entry in sorted((cache_folder() / "results").glob("*/*"), key=_last_used, reverse=True):
+        total += size(entry)
+        if total > MAX_BYTES and _last_used(entry) < idle_since:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def size(folder: Path) -> int:
+    """Bytes under a folder, counting hard links once."""
+    sizes = {}
+    for path in folder.rglob("*"):
+        try:
+            status = path.lstat()
+        except FileNotFoundError:  # another run has just removed it
+            continue
+        sizes[status.st_ino] = status.st_size
+    return sum(sizes.values())
+
+
+def _last_used(folder: Path) -> float:
+    try:
+        return folder.stat().st_mtime
+    except FileNotFoundError:
+        return time.time()
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != CHECKSUMS)
+    return {str(path.relative_to(folder)): file_digest(path) for path in files}
+
+
+@cache
+def _code_digest(parts: tuple[str, ...]) -> str:
+    files = (path for part in parts for path in (PACKAGE / part).rglob("*"))
+    code = sorted(path for path in files if path.suffix in {".py", ".R", ".h", ".mk"})
+    return digest(b"".join(path.read_bytes() for path in code))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return [str(value.dtype), value.shape, digest(value.tobytes())]
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Path):
+        return str(value)
+    return value.model_dump()

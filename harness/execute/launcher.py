@@ -1,0 +1,50 @@
+"""The worker's side of local execution: import an engine once, then fork for each task.
+
+Importing PyMC or NIMBLE takes seconds, and a fork gives each task a clean process without that
+cost. This runs as a script, under the user's Python or the toolchain's.
+"""
+
+import importlib.util
+import os
+import signal
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+
+def load_harness() -> None:
+    """Import this package alone: its neighbours in site-packages may be for another Python."""
+    spec = importlib.util.spec_from_file_location(
+        "harness", Path(__file__).parents[1] / "__init__.py"
+    )
+    assert spec and spec.loader
+    sys.modules["harness"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["harness"])
+
+
+def serve(parent: Connection, module: str) -> None:
+    from harness.execute.worker import work
+
+    importlib.import_module(module)
+    while True:
+        order = parent.recv()
+        child = os.fork()
+        if not child:
+            try:
+                work(*order, progress=parent.send)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+            if parent.poll(0.02):  # the parent never speaks during a task, so it has died
+                return
+        parent.send(os.waitstatus_to_exitcode(ended[1]))
+
+
+if __name__ == "__main__":
+    load_harness()
+    try:
+        serve(Connection(int(sys.argv[1])), sys.argv[2])
+    except (EOFError, ConnectionError):
+        pass
+    os.killpg(0, signal.SIGKILL)

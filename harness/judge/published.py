@@ -1,0 +1,48 @@
+"""Published figures against what this run reproduces."""
+
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from harness.judge.evidence import Evidence
+from harness.errors import InputError, suggest
+from harness.plan.schema import PublishedValue
+from harness.records import EXACT, Published
+
+# Each statistic's Monte Carlo error relative to the mean's, for a roughly normal posterior.
+ERROR_RATIOS = {"mean": 1, "sd": 1, "median": 1.25, "lower": 2.67, "upper": 2.67}
+ERRORS_ALLOWED = 3
+
+
+def reproduce(entry: PublishedValue, evidence: Evidence, agreeing: list[str]) -> list[Published]:
+    """Use the exact posterior if it has the scalar, and else the most precise agreeing fit."""
+    if entry.scalar not in evidence.names:
+        raise InputError(f"No scalar is '{entry.scalar}'. {suggest(entry.scalar, evidence.names)}")
+    at = evidence.names.index(entry.scalar)
+    exact = EXACT in evidence.references and evidence.references[EXACT].covers[at]
+    if not (exact or agreeing):
+        return []
+    source = EXACT if exact else min(agreeing, key=lambda n: evidence.summaries[n]["mcse"][at])
+    summary = evidence.summaries[source]
+    rows = []
+    for statistic, text in entry.values.items():
+        try:
+            rounding = 10.0 ** int(Decimal(text).as_tuple().exponent) / 2
+        except (InvalidOperation, ValueError):
+            raise InputError(f"'{text}' is not a number.") from None
+        error = ERROR_RATIOS[statistic] * np.hypot(entry.mcse, summary["mcse"][at])
+        value, allowed = summary[statistic][at], ERRORS_ALLOWED * error + rounding
+        rows.append(
+            Published(
+                source=entry.source,
+                scalar=entry.scalar,
+                statistic=statistic,
+                published=text,
+                reproduced=value,
+                reproduced_by=source,
+                allowed=allowed,
+                consistent=bool(abs(value - float(text)) <= allowed) if np.isfinite(value) else None,
+                note=entry.note,
+            )
+        )
+    return rows

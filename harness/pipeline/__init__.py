@@ -1,0 +1,1 @@
+"""The stages joined up: plan, fit, align, compare, store, report."""

@@ -1,0 +1,1 @@
+"""From a manifest and its data to what each engine is asked to do."""

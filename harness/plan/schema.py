@@ -1,0 +1,91 @@
+"""The keys of `harness.toml`. docs/manifest.md explains each."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Function = Annotated[str, Field(pattern=r"^.+\.py:\w+$")]
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Sampling(Section):
+    chains: Annotated[Count, Field(le=1000)] = 4
+    warmup: Annotated[int, Field(ge=0)] = 1000
+    draws: Count | None = None  # given, it fixes the lengths
+    thin: Count = 1
+    ess: Annotated[float, Field(ge=100)] | None = None
+    time_limit: Annotated[float, Field(gt=0)] = 300
+
+    def overridden(self, *others: "Sampling") -> "Sampling":
+        given = (other.model_dump(exclude_unset=True) for other in others)
+        return self.model_copy(update={k: v for values in given for k, v in values.items()})
+
+
+class Tuning(Section):
+    """What a preset may change in an implementation."""
+
+    sampler: str = ""
+    sampling: Sampling = Field(default_factory=Sampling)
+    options: dict[str, Any] = {}
+
+
+class Implementation(Tuning):
+    engine: Literal["python", "pymc", "stan", "nimble", "r", "draws"]
+    file: str
+    files: list[str] = []
+    expect: Literal["agree", "differ"] = "agree"
+    because: str = ""
+    rename: dict[str, str] = {}
+    derive: dict[str, str] = {}
+    inits: dict[str, Any] = {}
+    density: bool = True
+
+
+class PublishedValue(Section):
+    source: str
+    dataset: str
+    scalar: str
+    values: dict[Literal["mean", "sd", "lower", "median", "upper"], str]  # text keeps the rounding
+    mcse: Annotated[float, Field(ge=0)] = 0
+    note: str = ""
+
+
+class Model(Section):
+    title: str = ""
+    data: str | None = None
+    variables: Annotated[list[str], Field(min_length=1)]
+    implementations: Annotated[dict[str, Implementation], Field(min_length=1)]
+    columns: dict[str, Literal["count", "positive"]] = {}
+    indices: list[str] = []
+    missing: list[str] = []
+    dims: dict[str, list[str]] = {}
+    coords: dict[str, str | list[str | int]] = {}
+    inits: dict[str, Any] = {}
+    sampling: Sampling = Field(default_factory=Sampling)
+    tolerance: Annotated[float, Field(gt=0, le=1)] | None = None
+    r_packages: list[Annotated[str, Field(pattern=r"^[A-Za-z][\w.]*$")]] = []
+    exact: Function | None = None
+    log_likelihood: Function | None = None
+    figures: Function | None = None
+    published: list[PublishedValue] = []
+    presets: dict[str, dict[str, Tuning]] = {}
+
+    @model_validator(mode="after")
+    def _variables_are_distinct(self) -> Self:
+        if len(set(self.variables)) < len(self.variables):
+            raise ValueError("'variables' names one twice")
+        return self
+
+
+class Downloads(Section):
+    url: str
+    files: dict[str, str]  # path -> SHA-256
+
+
+class Manifest(Section):
+    models: Annotated[dict[str, Model], Field(min_length=1)]
+    downloads: Downloads | None = None

@@ -1,0 +1,23 @@
+"""Tidy CSV tables, in which users' text stays text even in a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+TEXT = ("model", "dataset", "implementation", "first", "second", "variable", "scalar", "label")
+TEXT += ("sampler",)
+FORMULA = r"^(?=[=+\-@\t\r'])"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    guarded = {c: table[c].astype(str).str.replace(FORMULA, "'", regex=True) for c in _text(table)}
+    table.assign(**guarded).to_csv(path, index=False, float_format="%.10g")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, converters=dict.fromkeys(TEXT, str))
+    return table.assign(**{c: table[c].astype(str).str.removeprefix("'") for c in _text(table)})
+
+
+def _text(table: pd.DataFrame) -> list[str]:
+    return [column for column in TEXT if column in table]
