@@ -12,4 +12,4 @@ $(OBJECTS): $(HEADER).gch
 
 $(HEADER).gch:
 	flock $(HEADER) sh -c 'test -e $@ || { $(filter-out ccache,$(CXX)) $(ALL_CPPFLAGS) \
-	  $(CXXPICFLAGS) -O1 -w -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'
+	  $(CXXPICFLAGS) -O1 -w -c -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'

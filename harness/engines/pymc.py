@@ -30,12 +30,13 @@ from harness.execute.task import Workspace
 from harness.usercode import function_in, load_module
 
 ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
+NUTPIE_NAMES = {"max_treedepth": "maxdepth", "low_rank": "low_rank_modified_mass_matrix"}
 STATS = {"lp", "tree_depth", "acceptance_rate", "diverging", "energy", "n_steps", "step_size"}
 
 
 class Engine:
     def __init__(self, program: Program, workspace: Workspace) -> None:
-        program.require_options("sampler", "target_accept", "max_treedepth")
+        program.require_options("sampler", "target_accept", "max_treedepth", "low_rank")
         self.versions = {name: version(name) for name in ("pymc", "pytensor", "nutpie")}
         self._program = program
         self._make_model = function_in(load_module(Path(program.file)), "make_model")
@@ -51,6 +52,8 @@ class Engine:
         self._sampler = self._tuning.pop("sampler", default)
         if self._sampler not in ("nutpie", "pymc"):
             raise FitError(f"The option sampler is 'nutpie' or 'pymc', not '{self._sampler}'.")
+        if self._sampler == "pymc" and "low_rank" in self._tuning:
+            raise FitError("The option low_rank needs the nutpie sampler.")
 
     def compile(self) -> None:
         if self._sampler == "nutpie":
@@ -94,7 +97,7 @@ class Engine:
             return float(evaluate(cast)) if whole else -np.inf
 
     def _run_nutpie(self, seed: int, **lengths: int) -> tuple[Any, str, float]:
-        tuning = {k.replace("max_treedepth", "maxdepth"): v for k, v in self._tuning.items()}
+        tuning = {NUTPIE_NAMES.get(name, name): value for name, value in self._tuning.items()}
         started = time.perf_counter()
         trace = nutpie.sample(self._compiled, seed=seed, progress_bar=False, **lengths, **tuning)
         # nutpie has one clock, so divide it by the gradients that each phase took.

@@ -88,7 +88,7 @@ class Engine:
         output = self._workspace.scratch / "output"
         shutil.rmtree(output, ignore_errors=True)
         try:
-            fit = self._model.sample(
+            self._model.sample(
                 self._data,
                 seed=new_seed(rng),
                 parallel_chains=1,
@@ -103,7 +103,7 @@ class Engine:
         finally:
             for console in sorted(output.glob("*stdout*")):
                 print(console.read_text(errors="replace")[-20_000:])
-        return [Path(file) for file in fit.runset.csv_files]
+        return sorted(output.glob("*.csv"), key=lambda file: (len(file.name), file.name))
 
     @cached_property
     def _model(self) -> cmdstanpy.CmdStanModel:
