@@ -25,7 +25,9 @@ def copd(file: Path | None, folder: Path | None) -> Dataset:
     if file:
         table = read_table(file)
         values = _columns(
-            table, Y=_first(table, table.counts, "Y", "Y2010"), E=_first(table, table.positives, "E", "E2010")
+            table,
+            Y=_first(table, table.counts, "Y", "Y2010"),
+            E=_first(table, table.positives, "E", "E2010"),
         )
         return Dataset(file.stem, values, _areas(table))
     source = (folder or SIMULATED) / "copd"
@@ -61,7 +63,9 @@ def regression(file: Path | None, folder: Path | None) -> Dataset:
 def rats(file: Path | None) -> Dataset:
     file = file or HERE / "rat-tumors.csv"
     table = read_table(file)
-    return Dataset(file.stem, _columns(table, y=table.counts("y", at_most="n"), n=table.counts("n")))
+    return Dataset(
+        file.stem, _columns(table, y=table.counts("y", at_most="n"), n=table.counts("n"))
+    )
 
 
 def _first(table: Table, read: Callable[[str], NDArray[Any]], *names: str) -> NDArray[Any]:

@@ -117,11 +117,14 @@ def run(
 
     if seed < 0 or (jobs is not None and jobs < 1):
         raise InputError("The seed must be at least 0, and jobs at least 1.")
-    choices = Choices(_names(model), _names(engines), seed, _path(data), preset, {**(sampling or {})})
+    choices = Choices(
+        _names(model), _names(engines), seed, _path(data), preset, {**(sampling or {})}
+    )
     execution = Execution(jobs, fresh, scheduler)
     command = f"harness.run({model!r}, seed={seed})"
     return _stored(
-        out, lambda to: run_models(_path(manifest), choices, execution, to, command, _path(baseline))
+        out,
+        lambda to: run_models(_path(manifest), choices, execution, to, command, _path(baseline)),
     )
 
 

@@ -24,7 +24,7 @@ def sample(data: Values, settings: Settings, rng: np.random.Generator) -> Values
 
     def log_target(a: float, slope: float) -> float:
         """The full conditional of a, with its Exponential(1) prior and the Jacobian of log a."""
-        return a * slope - N * lgamma(a) - a + log(a)
+        return float(a * slope - N * lgamma(a) - a + log(a))
 
     for iteration in range(total):
         if iteration == settings.warmup:

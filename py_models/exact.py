@@ -60,7 +60,7 @@ def rats_exponential(data: Data) -> dict[str, Marginal]:
 
 def rats_uniform(data: Data) -> dict[str, Marginal]:
     def log_density(points: Array) -> Array:
-        """Of (log alpha, log beta), whose Jacobian from (phi1, phi2) is phi1 (1 - phi1) phi2 / 2."""
+        """Of (log alpha, log beta), with the Jacobian phi1 (1 - phi1) phi2 / 2."""
         log_phi2 = -np.logaddexp(*points.T) / 2
         jacobian = points.sum(axis=1) + 5 * log_phi2
         return np.where(log_phi2 < np.log(1000), _beta_binomial(points, data) + jacobian, -np.inf)

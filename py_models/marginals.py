@@ -103,5 +103,7 @@ class BetaMixture(Marginal):
         self.spread = self.std() / (self.mean() * (1 - self.mean()))
 
     def _cdf(self, x: Array, element: Array) -> Array:
-        below = special.betainc(self._first[element], self._second[element], np.clip(x, 0, 1)[:, None])
+        below = special.betainc(
+            self._first[element], self._second[element], np.clip(x, 0, 1)[:, None]
+        )
         return np.asarray(below @ self._weights)

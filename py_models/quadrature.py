@@ -79,20 +79,20 @@ class Grid:
 
 def _shape(log_density: Function, start: Array) -> tuple[Array, Array]:
     """The mode, and the Cholesky factor of the normal approximation's covariance."""
+
+    def depth(point: Array) -> float:
+        return -float(log_density(point[None])[0])
+
     with np.errstate(all="ignore"):
-        found = optimize.minimize(
-            lambda x: -log_density(x[None])[0],
-            start,
-            method="Nelder-Mead",
-            options={"initial_simplex": start + np.eye(len(start) + 1, len(start)), "fatol": 1e-3},
-        )
-    root = np.eye(len(start)) / 100
+        simplex = start + np.eye(len(start) + 1, len(start))
+        mode = optimize.fmin(depth, start, initial_simplex=simplex, disp=False)
+    root: Array = np.eye(len(start)) / 100
     for _ in range(2):  # again with steps of the right size
         steps = root.T / 2
         curvature = sum(
-            -a * b * log_density((found.x + a * steps[:, None] + b * steps).reshape(-1, len(start)))
+            -a * b * log_density((mode + a * steps[:, None] + b * steps).reshape(-1, len(start)))
             for a in (1, -1)
             for b in (1, -1)
         )
         root = np.linalg.cholesky(root @ np.linalg.inv(np.reshape(curvature, root.shape)) @ root.T)
-    return found.x, root
+    return mode, root

@@ -17,7 +17,7 @@ LATEST = Path("reports/latest")
 
 app = Typer(
     help="Tell whether ports of a Bayesian model are the same model.",
-    epilog="Exit status: 0 as expected, 1 something differs, 2 bad input, 3 inconclusive or failed.",
+    epilog="Exit status: 0 as expected, 1 differs, 2 bad input, 3 inconclusive or failed.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -33,7 +33,9 @@ def run(
     jobs: Jobs = None,
     out: Out = LATEST,
     data: Data = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help="Settings from the manifest.")] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="Settings from the manifest.")
+    ] = None,
     fresh: Fresh = False,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Test against this too.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Fit on Dask.")] = None,
@@ -79,7 +81,9 @@ def check(
 
     choices = Choices(split(model), split(engine), data=data)
     with showing_progress() as watcher:
-        result = check_models(manifest, choices, Execution(jobs, fresh, watcher=watcher), _command())
+        result = check_models(
+            manifest, choices, Execution(jobs, fresh, watcher=watcher), _command()
+        )
     _conclude(result)
 
 

@@ -7,7 +7,9 @@ from typer import Option
 
 Manifest = Annotated[
     Path | None,
-    Option(metavar="FILE", help="The manifest. [default: ./harness.toml, or the documented models]"),
+    Option(
+        metavar="FILE", help="The manifest. [default: ./harness.toml, or the documented models]"
+    ),
 ]
 Models = Annotated[
     list[str] | None, Option("--model", metavar="NAME", help="A model; repeatable. [default: all]")

@@ -91,7 +91,9 @@ def show(context: Context) -> None:
 
 @cache.command()
 def clear(
-    everything: Annotated[bool, Option("--all", help="The toolchain and fetched data too.")] = False,
+    everything: Annotated[
+        bool, Option("--all", help="The toolchain and fetched data too.")
+    ] = False,
 ) -> None:
     """Remove finished fits and compiled models."""
     for part in CACHE_PARTS if everything else ("results", "builds"):

@@ -49,7 +49,7 @@ def autocovariance(draws: Array) -> Array:
     padded = min(m << (-(-2 * length // m) - 1).bit_length() for m in (1, 3, 5))  # a quick FFT size
     spectrum = np.fft.rfft(draws - draws.mean(axis=-1, keepdims=True), padded)
     power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
-    return np.fft.irfft(power, padded)[:, :length] / length
+    return np.asarray(np.fft.irfft(power, padded)[:, :length] / length)
 
 
 def ess(halves: Array) -> Array:
@@ -72,7 +72,8 @@ def ess(halves: Array) -> Array:
     time = 2 * kept - 1 + np.where((even > 0) | (pairs[rows, last] >= 0), even, 0)
     draws = chains * length
     varies = halves.max(axis=(1, 2)) > halves.min(axis=(1, 2))
-    return np.where(varies, draws / np.maximum(time, 1 / np.log10(draws)), draws)
+    time = np.where(varies, np.maximum(time, 1 / np.log10(draws)), 1)
+    return np.asarray(draws / time)
 
 
 def _rhat(halves: Array) -> Array:

@@ -54,7 +54,9 @@ class Handwritten(ABC):
             started = time.time()
             for name, draws in self._checked(self.chain(settings, chain_rng), iterations).items():
                 if name not in arrays:
-                    arrays[name] = np.full((lengths.chains, lengths.draws, *draws.shape[1:]), np.nan)
+                    arrays[name] = np.full(
+                        (lengths.chains, lengths.draws, *draws.shape[1:]), np.nan
+                    )
                 arrays[name][chain] = draws[:: lengths.thin]
             if settings.warmed_up_at:
                 warmups.append(settings.warmed_up_at - started)

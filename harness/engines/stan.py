@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Engine:
         self._cmdstan = Path(os.environ["CMDSTAN"])
         self.versions = {
             "cmdstan": self._stanc("--version").split()[1].lstrip("v"),
-            "cmdstanpy": cmdstanpy.__version__,
+            "cmdstanpy": version("cmdstanpy"),
         }
         info = json.loads(self._stanc("--info"))
         workspace.reads.update(info["included_files"])

@@ -8,6 +8,7 @@ import importlib.util
 import os
 import signal
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -27,11 +28,11 @@ def serve(parent: Connection, module: str) -> None:
 
     importlib.import_module(module)
     while True:
-        order = parent.recv()
+        task, folder, scratch, builds = parent.recv()
         child = os.fork()
         if not child:
             try:
-                work(*order, progress=parent.send)
+                work(task, folder, scratch, builds, parent.send)
                 os._exit(0)
             finally:
                 os._exit(1)
@@ -43,8 +44,6 @@ def serve(parent: Connection, module: str) -> None:
 
 if __name__ == "__main__":
     load_harness()
-    try:
+    with suppress(EOFError, ConnectionError):
         serve(Connection(int(sys.argv[1])), sys.argv[2])
-    except (EOFError, ConnectionError):
-        pass
     os.killpg(0, signal.SIGKILL)

@@ -138,9 +138,13 @@ class Launcher:
             deadline = time.monotonic() + seconds
             while not self._pipe.poll(0.25):
                 if time.monotonic() > deadline:
-                    raise FitError(f"Stopped while {message}: past the time limit of {seconds:g} s.")
+                    raise FitError(
+                        f"Stopped while {message}: past the time limit of {seconds:g} s."
+                    )
                 if self._memory() > memory_limit:
-                    raise FitError(f"Stopped: past the memory limit of {memory_limit / 1e9:.3g} GB.")
+                    raise FitError(
+                        f"Stopped: past the memory limit of {memory_limit / 1e9:.3g} GB."
+                    )
             message = self._pipe.recv()
         return message
 

@@ -36,7 +36,7 @@ class Runner:
         self._fresh = fresh
         (cache_folder() / "scratch").mkdir(parents=True, exist_ok=True)
         self._here: Executor = LocalExecutor(jobs)
-        self._anywhere = self._here
+        self._anywhere: Executor = self._here
         if scheduler:
             from harness.execute.cluster import ClusterExecutor
 

@@ -110,7 +110,7 @@ def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
             cache_dir=prefix.parent / "packages",
             execute_link_scripts=False,
             show_progress=False,
-            reporter=Bar(),
+            reporter=Bar(),  # type: ignore[abstract]
         )
 
     staging = prefix.with_suffix(".partial")

@@ -40,7 +40,7 @@ def work(task: Task, folder: Path, scratch: Path, builds: Path, progress: Progre
 def _users_files(opened: set[str], root: Path) -> dict[str, str]:
     """Digest the files that a result depends on, beyond the software that its cache key names."""
     modules = {vars(module).get("__file__") for module in list(sys.modules.values()) if module}
-    software = [
+    software: list[str | Path] = [
         *(sysconfig.get_path(part) for part in ("stdlib", "purelib", "platlib")),
         *(PACKAGE, cache_folder(), "/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib"),
     ]

@@ -84,6 +84,6 @@ def _evaluate(formula: str, draws: Draws) -> Array:
     try:
         with np.errstate(all="ignore"):
             result = eval(code, {"__builtins__": {}, "names": FUNCTIONS | inputs})
-        return np.moveaxis(result, (-2, -1), (0, 1))
+        return np.moveaxis(np.asarray(result, float), (-2, -1), (0, 1))
     except Exception as error:
         raise FitError(f"The formula '{formula}' cannot be worked out: {error}") from error

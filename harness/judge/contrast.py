@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from harness.judge.features import Features
 from harness.draws import Array
+from harness.judge.features import Features
 
 # Both are set at half of the 1% promised, because the error estimates are themselves noisy.
 FALSE_ALARMS = 0.005  # the chance that a whole run of identical posteriors shows a difference
@@ -38,7 +38,9 @@ def contrast(first: Features, second: Features) -> Contrast:
     error = np.sqrt(1 / first.ess + 1 / second.ess)
     freedom = np.maximum(np.minimum(first.ess, second.ess) / ESS_PER_DEGREE_OF_FREEDOM, 1)
     # Wallace's (1959) conversion of Student's t to the normal deviate with the same tail.
-    z = np.sign(difference) * np.sqrt((freedom - 0.5) * np.log1p((difference / error) ** 2 / freedom))
+    z = np.sign(difference) * np.sqrt(
+        (freedom - 0.5) * np.log1p((difference / error) ** 2 / freedom)
+    )
     return Contrast(np.nan_to_num(z), np.nan_to_num(np.abs(difference) + CONFIDENCE * error))
 
 

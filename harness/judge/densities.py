@@ -98,7 +98,10 @@ def _compare(
         gaps, excess = _departures(both, usable[np.abs(both[:, usable]).sum(axis=0).argmin()])
         pair.gap, beyond = float(gaps[usable].max()), bool(excess[usable].any())
     elif not len(outside):
-        pair.result, pair.detail = "not comparable", "There are too few points where both are finite."
+        pair.result, pair.detail = (
+            "not comparable",
+            "There are too few points where both are finite.",
+        )
     if beyond or len(outside):
         pair.result = "mismatch"
         changed = np.where(finite.all(axis=0), _departures(both, 0)[1], False)

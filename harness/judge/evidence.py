@@ -6,13 +6,13 @@ from itertools import chain, combinations, islice, zip_longest
 
 import numpy as np
 
+from harness.draws import Array, Draws
+from harness.draws.diagnostics import MIN_LENGTH
 from harness.judge import features, health
 from harness.judge.contrast import FALSE_ALARMS, Contrast, contrast, threshold
 from harness.judge.features import ASPECTS, Features
 from harness.judge.reference import Reference
 from harness.judge.summary import Summary, by_blocks, summarise
-from harness.draws import Array, Draws
-from harness.draws.diagnostics import MIN_LENGTH
 
 MAX_LINKED = 12  # scalars among which dependence is compared
 
@@ -101,7 +101,9 @@ def gather(
 
 def marginal_moments(draws: Draws, knots: Array) -> dict[str, Array]:
     edges = features.edges_of(knots)
-    return by_blocks(draws, lambda at, block: features.marginal(features.codes_of(block, edges[at])))
+    return by_blocks(
+        draws, lambda at, block: features.marginal(features.codes_of(block, edges[at]))
+    )
 
 
 def _features(draws: Draws, knots: Array, linked: Array) -> Features:
@@ -120,7 +122,7 @@ def _padded(marginal: dict[str, Array], size: int) -> Features:
 def _spread_over_variables(variables: list[str], varies: Array) -> Array:
     """The first scalar of each variable, then the second of each, and so on."""
     members: dict[str, list[int]] = {}
-    for position in np.flatnonzero(varies):
+    for position in np.flatnonzero(varies).tolist():
         members.setdefault(variables[position], []).append(position)
     in_turn = (at for at in chain.from_iterable(zip_longest(*members.values())) if at is not None)
     return np.array(sorted(islice(in_turn, MAX_LINKED)), dtype=int)

@@ -5,11 +5,11 @@ from math import ceil, floor, log10
 
 import numpy as np
 
+from harness.draws import Array
+from harness.errors import listing
 from harness.judge.evidence import Evidence
 from harness.judge.features import ASPECTS
 from harness.judge.summary import Summary
-from harness.draws import Array
-from harness.errors import listing
 from harness.records import BASELINE, EXACT, DensityPair
 
 Mismatches = dict[str, DensityPair]  # by the other implementation's name
@@ -29,7 +29,9 @@ def differs(
 ) -> str:
     sentences = []
     if rivals:
-        sentences.append(f"Its draws differ from {_names(rivals)}: {_gap(evidence, name, rivals[0])}.")
+        sentences.append(
+            f"Its draws differ from {_names(rivals)}: {_gap(evidence, name, rivals[0])}."
+        )
     if densities:
         sentences.append(density_differs(name, densities))
     elif rivals == [BASELINE]:
@@ -87,13 +89,16 @@ def _gap(evidence: Evidence, name: str, rival: str) -> str:
     aspect = ASPECTS[0 if z[at, 0] > max(evidence.threshold, z[at].max() / 2) else z[at].argmax()]
     subject = evidence.names[at] + (f" ({evidence.labels[at]})" if evidence.labels[at] else "")
     if aspect == "location":
-        usable = all(np.isfinite(s["mean"][at]) and s["sd"][at] < 2 * scale[at] for s in (ours, theirs))
+        usable = all(
+            np.isfinite(s["mean"][at]) and s["sd"][at] < 2 * scale[at] for s in (ours, theirs)
+        )
         key = "mean" if usable else "median"
         own, other = ours[key][at], theirs[key][at]
         text = f"the {key} of {subject} is {_shown(own, own - other)} against "
         text += _shown(other, own - other)
         if theirs["upper"][at] > theirs["lower"][at]:
-            text += f", {_shown(abs(own - other) / scale[at])} sd {'higher' if own > other else 'lower'}"
+            side = "higher" if own > other else "lower"
+            text += f", {_shown(abs(own - other) / scale[at])} sd {side}"
     else:
         own_ends, other_ends = (
             " to ".join(_shown(s[end][at], shifts[at]) for end in ("lower", "upper"))

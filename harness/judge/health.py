@@ -4,9 +4,9 @@ from math import ceil
 
 import numpy as np
 
-from harness.judge.summary import Summary, least_ess
 from harness.draws import Array, Draws
 from harness.draws.diagnostics import MIN_LENGTH
+from harness.judge.summary import Summary, least_ess
 
 # Past these, Monte Carlo errors cannot be estimated well enough to call a difference real.
 MAX_R_HAT = 1.05
@@ -16,9 +16,7 @@ ESS_TO_AGREE = 400
 LENGTH_TO_AGREE = 200
 
 
-def why_untrusted(
-    draws: Draws, summary: Summary, names: list[str], varies: Array
-) -> str | None:
+def why_untrusted(draws: Draws, summary: Summary, names: list[str], varies: Array) -> str | None:
     """`varies` marks the scalars that are far from constant in at least one of the fits."""
     if not summary["finite"].all():
         name = names[summary["finite"].argmin()]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from harness.judge.evidence import Evidence
-from harness.judge.findings import width
 from harness.draws import Array
 from harness.errors import listing
+from harness.judge.evidence import Evidence
+from harness.judge.findings import width
 from harness.records import EXACT
 
 TAIL_DRIVEN = 3  # an sd this many times what the 95% interval implies comes from a far tail

@@ -4,8 +4,8 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from harness.judge.evidence import Evidence
 from harness.errors import InputError, suggest
+from harness.judge.evidence import Evidence
 from harness.plan.schema import PublishedValue
 from harness.records import EXACT, Published
 
@@ -41,7 +41,9 @@ def reproduce(entry: PublishedValue, evidence: Evidence, agreeing: list[str]) ->
                 reproduced=value,
                 reproduced_by=source,
                 allowed=allowed,
-                consistent=bool(abs(value - float(text)) <= allowed) if np.isfinite(value) else None,
+                consistent=bool(abs(value - float(text)) <= allowed)
+                if np.isfinite(value)
+                else None,
                 note=entry.note,
             )
         )

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from harness.judge.features import KNOT_SHARES, edges_of, exact_marginal
-from harness.judge.summary import QUANTILES, Summary
 from harness.draws import Array, Draws
 from harness.errors import InputError, suggest
+from harness.judge.features import KNOT_SHARES, edges_of, exact_marginal
+from harness.judge.summary import QUANTILES, Summary
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from os import cpu_count
 
 import numpy as np
 
-from harness.judge.features import KNOT_SHARES
 from harness.draws import Array, Draws
 from harness.draws.diagnostics import MIN_LENGTH, diagnose, ess, is_constant, split
+from harness.judge.features import KNOT_SHARES
 
 Summary = dict[str, Array]  # a column for each statistic, a row for each scalar
 
@@ -89,4 +89,4 @@ def _starts_outside(block: Array) -> Array:
 def least_ess(summary: Summary) -> Array:
     """For each scalar; infinite for a constant, which needs no draws."""
     least = np.min([summary[kind] for kind in ("ess_bulk", "ess_tail", "ess_spread")], axis=0)
-    return np.nan_to_num(least, nan=np.inf, posinf=np.inf)
+    return np.where(np.isnan(least), np.inf, least)

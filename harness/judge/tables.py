@@ -17,7 +17,9 @@ def parameter_table(evidence: Evidence) -> pd.DataFrame:
         columns = {key: summary.get(key, np.nan) for key in Estimate.model_fields}
         columns["mean_reliable"] = summary.get("mean_reliable", True)
         frame = pd.DataFrame({"implementation": name, **_scalars(evidence), **columns})
-        frames.append(frame[evidence.references[name].covers] if name in evidence.references else frame)
+        frames.append(
+            frame[evidence.references[name].covers] if name in evidence.references else frame
+        )
     return pd.concat(frames, ignore_index=True)
 
 
@@ -67,7 +69,7 @@ def pair_records(evidence: Evidence, tolerance: float, key: list[int]) -> list[P
 
 
 def key_scalars(evidence: Evidence) -> list[int]:
-    """The few to show first: the worst that differs, then one from each variable, smallest first."""
+    """The few to show: the worst that differs, then one from each variable, smallest first."""
     members: dict[str, list[int]] = {}
     for position, variable in enumerate(evidence.variables):
         members.setdefault(variable, []).append(position)

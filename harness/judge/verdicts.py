@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
+from harness.draws import Array
 from harness.judge import findings
 from harness.judge.blame import density_conflicts, draws_conflicts, to_blame
 from harness.judge.evidence import Evidence
-from harness.draws import Array
 from harness.records import DensityPair, Verdict
 
 ALONE = (

@@ -6,6 +6,12 @@ import numpy as np
 
 from harness.align.arviz import write_netcdf
 from harness.align.layout import align
+from harness.draws import Draws
+from harness.engines.python import native
+from harness.execute.task import Workspace
+from harness.fit.precision import TOLERANCE
+from harness.fit.sampling import load_draws
+from harness.folders import file_name
 from harness.judge.evidence import Evidence, gather
 from harness.judge.means import mark_means
 from harness.judge.predictive import predictive
@@ -13,12 +19,6 @@ from harness.judge.published import reproduce
 from harness.judge.reference import Reference, exact_reference
 from harness.judge.tables import key_scalars, pair_records, pair_table, parameter_table
 from harness.judge.verdicts import rule
-from harness.draws import Draws
-from harness.engines.python import native
-from harness.execute.task import Workspace
-from harness.fit.precision import TOLERANCE
-from harness.fit.sampling import load_draws
-from harness.folders import file_name
 from harness.pipeline.baseline import baseline_reference, efficiency_losses
 from harness.pipeline.brief import Brief
 from harness.pipeline.illustrate import illustrate
@@ -64,7 +64,9 @@ def assess(brief: Brief, fits: dict[str, Draws], folder: Path) -> Model:
     model.pairs = pair_records(evidence, tolerance, key)
     for scalar in (evidence.names[at] for at in key):
         rows = parameters[parameters["scalar"] == scalar].set_index("implementation")
-        model.parameters[scalar] = {str(n): Estimate(**row.to_dict()) for n, row in rows.iterrows()}
+        model.parameters[scalar] = {
+            str(n): Estimate.model_validate(dict(row)) for n, row in rows.iterrows()
+        }
     for title, table in ("parameters", parameters), ("pairs", pair_table(evidence, tolerance)):
         table.insert(0, "dataset", model.dataset)
         table.insert(0, "model", brief.name)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.draws import Array, Draws
+from harness.errors import InputError, listing
 from harness.judge.evidence import marginal_moments
 from harness.judge.features import KNOT_SHARES
 from harness.judge.reference import Reference
 from harness.judge.summary import QUANTILES, summarise
-from harness.draws import Array, Draws
-from harness.errors import InputError, listing
 from harness.readers.draws import read_draws
 from harness.records import Model
 from harness.store.baseline import ModelBaseline, Scalar, update_baseline
@@ -68,7 +68,9 @@ def efficiency_losses(baseline: ModelBaseline, model: Model) -> list[str]:
 
 def _record(model: Model, run_folder: Path) -> ModelBaseline:
     """Pool the agreeing implementations, each weighted by its effective draws."""
-    agreeing = {name: each for name, each in model.implementations.items() if each.verdict == "agree"}
+    agreeing = {
+        name: each for name, each in model.implementations.items() if each.verdict == "agree"
+    }
     if not agreeing:
         raise InputError(f"{run_folder}: no implementation agrees, so there is nothing to record.")
     fits = [read_draws(run_folder / str(each.draws)) for each in agreeing.values()]
@@ -100,4 +102,6 @@ def _rounded(knots: Array) -> Array:
     span = np.ptp(knots, axis=1)
     ratio = np.abs(knots).max(axis=1) / np.where(span > 0, span, np.inf)
     digits = np.clip(np.log10(ratio + 1) + 5, 6, 17).astype(int)
-    return np.array([[float(f"{x:.{n}g}") for x in row] for row, n in zip(knots, digits, strict=True)])
+    return np.array(
+        [[float(f"{x:.{n}g}") for x in row] for row, n in zip(knots, digits, strict=True)]
+    )

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.align.layout import align
-from harness.judge.contrast import FALSE_ALARMS
 from harness.draws import Draws
 from harness.errors import InputError, suggest
 from harness.fit.precision import TOLERANCE
+from harness.judge.contrast import FALSE_ALARMS
 from harness.pipeline.assess import assess
 from harness.pipeline.brief import Brief
 from harness.pipeline.publish import new_run, publish
@@ -31,7 +31,9 @@ def name_paths(paths: Sequence[Path]) -> dict[str, Path]:
             raise InputError(f"{path} is given twice. Draws always agree with themselves.")
         options = [f"{path.resolve().parent.name}/{stem}", path.name, str(path)]
         if stems.count(stem) > 1:
-            parents = [p.resolve().parent.name for p, s in zip(paths, stems, strict=True) if s == stem]
+            parents = [
+                p.resolve().parent.name for p, s in zip(paths, stems, strict=True) if s == stem
+            ]
             options = options[len(set(parents)) < len(parents) :]
             stem = next(option for option in options if option not in named)
         named[stem] = path

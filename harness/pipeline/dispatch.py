@@ -6,11 +6,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.judge.densities import compare_densities, plan_probes
 from harness.engines.protocol import Point
 from harness.execute.runner import Outcome, Runner, Watcher
 from harness.execute.task import Task
 from harness.fit.density import DensityRequest
+from harness.judge.densities import compare_densities, plan_probes
 from harness.plan.manifest import Project
 from harness.plan.planner import ModelPlan
 from harness.records import DensityPair

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from harness.judge.evidence import Evidence
 from harness.draws import Draws
+from harness.judge.evidence import Evidence
 from harness.pipeline.brief import Brief
 
 

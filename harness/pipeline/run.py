@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from harness.judge.contrast import FALSE_ALARMS
 from harness.execute.cache import CHECKSUMS
 from harness.execute.runner import Outcome
 from harness.execute.task import LOG, RESULT, Runtime, Task
 from harness.fit.sampling import Fit
 from harness.folders import file_digest, file_name
+from harness.judge.contrast import FALSE_ALARMS
 from harness.pipeline.brief import Brief
 from harness.pipeline.dispatch import Dispatcher, Execution
 from harness.pipeline.publish import new_run, publish
@@ -92,7 +92,9 @@ def _finish(
         data_hashes=plan.dataset.hashes(),
         folder=file_name(plan.name),
         tolerance=plan.tolerance,
-        implementations={n: _record(plan.candidates[n], each, root) for n, each in outcomes.items()},
+        implementations={
+            n: _record(plan.candidates[n], each, root) for n, each in outcomes.items()
+        },
         densities=densities,
         unsettled=[f"The log density of {n} could not be checked: {e}" for n, e in errors.items()],
     )
@@ -101,8 +103,12 @@ def _finish(
         model.unsettled.append("The baseline does not have this model. Record a new baseline.")
     folders = {name: each.folder for name, each in fitted.items()}
     spec = plan.spec.model_copy(update={"implementations": {}, "presets": {}})
-    brief = Brief(plan.name, model, false_alarms, folders, spec, plan.dataset, plan.coords, recorded)
-    hooks = (hook.rpartition(":")[0] for hook in (spec.exact, spec.log_likelihood, spec.figures) if hook)
+    brief = Brief(
+        plan.name, model, false_alarms, folders, spec, plan.dataset, plan.coords, recorded
+    )
+    hooks = (
+        hook.rpartition(":")[0] for hook in (spec.exact, spec.log_likelihood, spec.figures) if hook
+    )
     task = Task(
         "harness.pipeline.assess:assess_fits",
         brief,

@@ -85,7 +85,7 @@ def _from_table(table: Table, model: schema.Model, wanted: set[str]) -> Dataset:
         if name in declared or not table.is_text(name):
             read = {"count": table.counts, "positive": table.positives}
             reader = read.get(model.columns.get(name, ""), table.numbers)
-            values[name] = reader(name, missing=name in model.missing)  # type: ignore[operator]
+            values[name] = reader(name, missing=name in model.missing)
     labels = {name: table.keys(name) for name in labelling}
     return Dataset(table.path.name.partition(".")[0] or table.path.name, values, labels)
 
@@ -103,7 +103,9 @@ def _checked(values: Mapping[str, Any], model: schema.Model, origin: str) -> dic
             raise InputError(f"{origin}: '{name}' is not a number or a regular array of numbers.")
         arrays[name] = array.astype(float if array.dtype.kind == "f" else np.int64)
         bad = np.isinf(array) if name in model.missing else ~np.isfinite(array)
-        _refuse(origin, name, bad, "is blank or infinite. If blanks are meant, list it in 'missing'")
+        _refuse(
+            origin, name, bad, "is blank or infinite. If blanks are meant, list it in 'missing'"
+        )
     for name in (*model.indices, *model.missing):
         if name not in arrays:
             raise InputError(f"{origin} has no '{name}'. {suggest(name, arrays)}")

@@ -73,7 +73,9 @@ def plan(project: Project, choices: Choices) -> list[ModelPlan]:
     ))  # fmt: skip
     if choices.engines:
         for specs in chosen.values():
-            for name in [n for n, spec in specs.items() if not {n, spec.engine} & {*choices.engines}]:
+            for name in [
+                n for n, spec in specs.items() if not {n, spec.engine} & {*choices.engines}
+            ]:
                 del specs[name]
     return [_plan_model(project, name, specs, choices) for name, specs in chosen.items() if specs]
 

@@ -14,6 +14,7 @@ from harness.readers.delimited import find_layout
 from harness.readers.files import FileError, check_bytes, reading
 from harness.readers.json_file import is_json, load_json
 from harness.readers.notation import decimal_mark, is_blank, is_numeric, to_number
+from harness.readers.r_dump import is_r_dump, read_r_dump
 
 MAX_BYTES = 20 * 10**6
 MAX_WHOLE = 2**53  # above this, a float no longer holds every whole number
@@ -141,13 +142,15 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    """Read a delimited text table, or a JSON object whose entries act as columns."""
+    """Read a delimited text table, or a JSON object or R dump whose entries act as columns."""
     with reading(path):
-        return _read_json(path) if is_json(path) else _read_delimited(path)
+        if is_json(path):
+            return _read_json(path)
+        check_bytes(path.stat().st_size, MAX_BYTES)
+        return Table(path, read_r_dump(path)) if is_r_dump(path) else _read_delimited(path)
 
 
 def _read_delimited(path: Path) -> Table:
-    check_bytes(path.stat().st_size, MAX_BYTES)
     layout = find_layout(path)
     rows = {line: [cell.strip() for cell in cells] for line, cells in layout.rows()}
     if not rows:

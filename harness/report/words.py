@@ -63,5 +63,3 @@ def fixed(value: float | None, places: int) -> str:
 def rounded(value: float | None, digits: int = 2) -> str:
     """To a few significant digits, for counts and times."""
     return fixed(value, decimals(abs(value)) + digits - 1 if value else 0)
-
-

@@ -52,7 +52,9 @@ def writing_run(folder: Path) -> Iterator[Path]:
         staging.mkdir()
         try:
             yield staging
-            files = [str(path.relative_to(staging)) for path in staging.rglob("*") if path.is_file()]
+            files = [
+                str(path.relative_to(staging)) for path in staging.rglob("*") if path.is_file()
+            ]
             files.sort(key=lambda name: (name in (SUMMARY, *NOTICES), name == SUMMARY, name))
             _refuse_foreign(folder, files)
             replace_text(folder / LEDGER, json.dumps(files, indent=1))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-TEXT = ("model", "dataset", "implementation", "first", "second", "variable", "scalar", "label")
-TEXT += ("sampler",)
+TEXT = ["model", "dataset", "implementation", "sampler", "first", "second"]
+TEXT += ["variable", "scalar", "label"]
 FORMULA = r"^(?=[=+\-@\t\r'])"
 
 

@@ -1,0 +1,1 @@
+"""Seeded measurements of the verdict and of speed. `make bench` runs them all."""
