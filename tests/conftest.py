@@ -21,8 +21,10 @@ def sample(data, settings, rng):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(tmp_path_factory, request):
     """No stored result is reused, so engines really run. The toolchain and builds are shared."""
+    if any(item.get_closest_marker("engine") for item in request.session.items):
+        toolchain.ensure((), print)
     cache = tmp_path_factory.mktemp("cache")
     (USERS_CACHE / "builds").mkdir(parents=True, exist_ok=True)
     (cache / "builds").symlink_to(USERS_CACHE / "builds")
@@ -31,11 +33,6 @@ def private_cache(tmp_path_factory):
         patch.setenv("HARNESS_TOOLCHAIN", str(toolchain.location()))
         patch.setenv("HARNESS_CACHE_DIR", str(cache))
         yield cache
-
-
-def pytest_collection_finish(session):
-    if any(item.get_closest_marker("engine") for item in session.items):
-        toolchain.ensure((), print)
 
 
 @pytest.fixture(scope="session")

@@ -111,5 +111,7 @@ def test_two_runs_at_once_share_the_cache_and_users_can_clear_it(project, cli, t
 
 
 def test_importing_the_package_starts_no_engine():
-    code = "from harness import *; import sys; print({'pymc', 'rpy2', 'cmdstanpy'} & {*sys.modules})"
+    code = (
+        "from harness import *; import sys; print({'pymc', 'rpy2', 'cmdstanpy'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,7 +1,7 @@
 # Builds, compiles and runs a user's NIMBLE model. `state` holds it between calls.
 suppressMessages(library(nimble))
 look_past_globals()
-nimbleOptions(verbose = FALSE, MCMCprogressBar = FALSE)
+nimbleOptions(verbose = FALSE, MCMCprogressBar = FALSE, precleanCompilation = FALSE)
 state <- new.env()
 
 fail <- function(...) stop(..., call. = FALSE)
@@ -34,6 +34,9 @@ build_model <- function(path, data, inits) {
   defined <- c(declared(parts$code, c("~", "<-", "for")), names(given), names(starting_values()))
   absent <- Filter(function(name) !is.numeric(get0(name, globalenv())), setdiff(used, defined))
   observed <- names(given) %in% declared(parts$code, "~")
+  # NIMBLE takes a constant of length 1 for a scalar, and then refuses to index it.
+  short <- !observed & lengths(given) == 1 & names(given) %in% declared(parts$code, "[")
+  given[short] <- lapply(given[short], function(value) if (is.array(value)) value else c(value, NA))
   # A fixed name makes the generated C++ the same every time, so that ccache knows it.
   model <- state$model <- withCallingHandlers(
     nimbleModel(

@@ -4,6 +4,11 @@ CXXFLAGS = -O1 -w
 CXX17FLAGS = -O1 -w
 CXX := ccache $(CXX)
 
+# NIMBLE resolves these through symbolic links, and so back to any path with spaces.
+NIMBLE_DIR = $(R_HOME)/library/nimble
+NIMBLE_INC_DIR = $(NIMBLE_DIR)/include
+RPATH = -Wl,-rpath,$(NIMBLE_DIR)/CppCode
+
 # The first target is make's default, and R defines its own only after reading this file.
 all:
 

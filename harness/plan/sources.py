@@ -45,7 +45,7 @@ def _mentions(path: Path) -> Iterator[str]:
     for package, names in IMPORT.findall(text) if path.suffix == ".py" else ():
         for name in re.findall(r"[\w.]+", names):
             parts = f"{package}.{name}".strip(".").split(".")
-            for depth in range(1, len(parts) + 1):
+            for depth in range(1, len(parts) + 1) if parts[0] != "harness" else ():
                 yield "/".join(parts[:depth]) + ".py"
                 yield "/".join(parts[:depth]) + "/__init__.py"
 

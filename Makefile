@@ -1,0 +1,33 @@
+# `make run` and `make test` need only Python 3.11+ and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test quick lint bench calibrate
+
+run: $(VENV)/installed
+	$(BIN)/python -m harness run --model all
+
+test: $(VENV)/installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+
+quick: $(VENV)/installed
+	$(BIN)/pytest --numprocesses 2 -m "not engine"
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks.speed
+
+calibrate: $(VENV)/installed
+	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.planted
+	$(BIN)/python -m benchmarks.seeds
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	touch $@
