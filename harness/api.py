@@ -15,7 +15,7 @@ from rich.console import Console
 
 from harness.errors import InputError, suggest
 from harness.records import Run, Verdict
-from harness.report.terminal import screen
+from harness.report.terminal import WIDE, screen
 from harness.store.folder import read_run
 from harness.store.tables import read_table
 
@@ -79,7 +79,7 @@ class Result:
 
     def __repr__(self) -> str:
         text = io.StringIO()
-        Console(file=text, width=100, force_jupyter=False).print(
+        Console(file=text, width=WIDE, force_jupyter=False).print(
             *screen(self.summary, self.folder), sep="\n"
         )
         return text.getvalue()

@@ -54,5 +54,9 @@ def test_a_narrower_support_shows_at_draws_but_not_at_starts():
     assert compare_densities(offered, probes, values, from_draws=False)[0].result == "match"
 
 
+def test_a_density_that_fails_at_its_own_draws_accuses_nobody():
+    assert compare(lambda p: np.nan).result == "not comparable"
+
+
 def test_other_free_parameters_are_not_comparable():
     assert compare(right, names=("a", "raw")).result == "not comparable"

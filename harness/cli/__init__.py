@@ -5,6 +5,7 @@ import signal
 import sys
 
 from harness.errors import FitError, InputError
+from harness.folders import cache_folder
 
 
 def main() -> None:
@@ -20,7 +21,8 @@ def main() -> None:
     except (InputError, FitError) as error:
         _refuse(str(error))
     except OSError as error:
-        _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        place = error.filename or f"the output folder or the cache ({cache_folder()})"
+        _refuse(f"{place}: {error.strerror or error}.")
 
 
 class Interrupted(BaseException):

@@ -153,9 +153,9 @@ def _command() -> str:
 def _conclude(result: "Run", folder: Path | None = None) -> NoReturn:
     from rich.console import Console
 
-    from harness.report.terminal import screen
+    from harness.report.terminal import WIDE, screen
 
-    console = Console(width=None if sys.stdout.isatty() else 100)
-    for part in screen(result, folder):
+    console = Console(width=None if sys.stdout.isatty() else WIDE)
+    for part in screen(result, folder, console.width):
         console.print(part)
     raise Exit(result.exit_status)

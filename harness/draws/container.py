@@ -42,6 +42,16 @@ class Draws:
         """The number of scalars."""
         return sum(map(prod, self.shapes.values()))
 
+    @property
+    def divergences(self) -> int | None:
+        return int(np.nansum(self.stats["diverging"])) if "diverging" in self.stats else None
+
+    def thinned(self, step: int) -> "Draws":
+        def thin(arrays: dict[str, Array]) -> dict[str, Array]:
+            return {name: np.ascontiguousarray(array[:, ::step]) for name, array in arrays.items()}
+
+        return Draws(thin(self.values), thin(self.stats), self.dims, self.coords)
+
     def scalars(self) -> Iterator[tuple[str, str, str]]:
         """Each scalar's variable, name (`theta[2]`) and label (`Barnet`), in row-major order."""
         for variable, shape in self.shapes.items():

@@ -2,7 +2,8 @@
 # The time goes in libnimble and R's own maths, so the generated code gains nothing from -O2.
 CXXFLAGS = -O1 -w
 CXX17FLAGS = -O1 -w
-CXX := ccache $(CXX)
+COMPILER := $(CXX)
+CXX := $(shell command -v ccache) $(CXX)
 
 # NIMBLE resolves these through symbolic links, and so back to any path with spaces.
 NIMBLE_DIR = $(R_HOME)/library/nimble
@@ -16,5 +17,5 @@ all:
 $(OBJECTS): $(HEADER).gch
 
 $(HEADER).gch:
-	flock $(HEADER) sh -c 'test -e $@ || { $(filter-out ccache,$(CXX)) $(ALL_CPPFLAGS) \
-	  $(CXXPICFLAGS) -O1 -w -c -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'
+	flock $(HEADER) sh -c 'test -e $@ || { $(COMPILER) $(ALL_CPPFLAGS) $(CXXPICFLAGS) -O1 -w \
+	  -c -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'

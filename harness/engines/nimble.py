@@ -9,6 +9,7 @@ import numpy as np
 from harness.draws.columns import from_columns
 from harness.engines import rbridge
 from harness.engines.protocol import NEARBY, Lengths, Point, Program, Sample, new_seed
+from harness.errors import FitError
 from harness.execute.task import Workspace
 from harness.folders import file_digest
 
@@ -32,7 +33,12 @@ class Engine:
         monitors = list(dict.fromkeys(self._program.outputs + self._free))
         folder = str(self._workspace.scratch / "build")
         configured = not self._program.options.get("default_samplers")
-        self._samplers = rbridge.call("compile_mcmc", monitors, self._waic, configured, folder)
+        try:
+            self._samplers = rbridge.call("compile_mcmc", monitors, self._waic, configured, folder)
+        except FitError as error:
+            if "C++" in str(error):  # the header may be damaged, so have the next run rebuild it
+                Path(os.environ["HEADER"] + ".gch").unlink(missing_ok=True)
+            raise
 
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample:
         run = lengths.warmup, lengths.draws * lengths.thin, lengths.thin
@@ -65,7 +71,7 @@ class Engine:
         """Compiled NIMBLE objects cannot outlive R, so cache the header and the object files."""
         ours = Path(__file__)
         header = self._workspace.builds / f"nimble-{file_digest(ours.with_suffix('.h'))}.h"
-        if not header.exists():
+        if not header.exists() or file_digest(header) not in header.name:
             header.parent.mkdir(parents=True, exist_ok=True)
             Path(shutil.copy(ours.with_suffix(".h"), self._workspace.scratch)).replace(header)
         os.environ.update(

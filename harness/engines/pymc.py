@@ -71,13 +71,11 @@ class Engine:
             cores=1,
         )
         stats = {ARVIZ_NAMES.get(k, k): v.values for k, v in trace.sample_stats.data_vars.items()}
-        kept = np.s_[:, :: lengths.thin]
         draws = Draws(
-            {name: trace.posterior[name].values[kept] for name in self._wanted},
-            {name: v[kept] for name, v in stats.items() if name in STATS and v.ndim == 2},
+            {name: trace.posterior[name].values for name in self._wanted},
+            {name: values for name, values in stats.items() if name in STATS and values.ndim == 2},
         )
-        divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
-        return Sample(draws, sampler, warmup_seconds, divergences)
+        return Sample(draws.thinned(lengths.thin), sampler, warmup_seconds, draws.divergences)
 
     def starting_point(self, rng: np.random.Generator) -> Point:
         start = self._model.initial_point(random_seed=new_seed(rng))

@@ -60,15 +60,16 @@ class Engine:
             chains=lengths.chains,
             iter_warmup=lengths.warmup,
             iter_sampling=lengths.draws * lengths.thin,
-            thin=lengths.thin,
             adapt_engaged=lengths.warmup > 0 and bool(self._free),
             inits=inits or None,
             **self._program.options,
         )
         draws = read_stan_csv(files)
         warmup_seconds = sum(elapsed_seconds(file)[0] for file in files)
-        divergences = int(draws.stats["diverging"].sum()) if "diverging" in draws.stats else None
-        return Sample(draws, "NUTS (CmdStan)", warmup_seconds, divergences)
+        # Thinning in CmdStan would hide the divergences of the iterations that it drops.
+        return Sample(
+            draws.thinned(lengths.thin), "NUTS (CmdStan)", warmup_seconds, draws.divergences
+        )
 
     def starting_point(self, rng: np.random.Generator) -> Point:
         files = self._run(rng, chains=1, iter_sampling=1, fixed_param=True, inits=NEARBY)

@@ -6,6 +6,7 @@ file that the task opened is still the same.
 """
 
 import json
+import pickle
 import shutil
 import time
 from dataclasses import fields, is_dataclass
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from harness.execute.task import Result, Task
 from harness.folders import PACKAGE, cache_folder, digest, file_digest
@@ -98,10 +100,10 @@ def _code_digest(parts: tuple[str, ...]) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return [str(value.dtype), value.shape, digest(value.tobytes())]
     if is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Path):
         return str(value)
-    return value.model_dump()
+    return value.model_dump() if isinstance(value, BaseModel) else digest(pickle.dumps(value))

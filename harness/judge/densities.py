@@ -93,6 +93,11 @@ def _compare(
     # A start, unlike a draw, may lie where one side underflows, so it cannot show the support.
     outside = np.flatnonzero(one_sided[:own] & sound) if from_draws else np.array([], int)
     pair = DensityPair(first=first, second=second, result="match")
+    for name in first, second:
+        if not np.isfinite(values[name][probe.owners.index(name)]):
+            pair.result = "not comparable"
+            pair.detail = f"The log density of {name} is not finite at a point of its own."
+            return pair
     beyond = False
     if len(usable) > 1:
         gaps, excess = _departures(both, usable[np.abs(both[:, usable]).sum(axis=0).argmin()])

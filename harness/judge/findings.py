@@ -127,5 +127,6 @@ def _shown(value: float, difference: float | None = None) -> str:
 
 
 def _names(names: list[str]) -> str:
-    *most, last = (f"the {name}" if name in (EXACT, BASELINE) else name for name in names)
+    shown = [f"the {name}" if name in (EXACT, BASELINE) else name for name in names]
+    *most, last = shown if len(shown) <= 4 else [*shown[:3], f"{len(shown) - 3} others"]
     return f"{', '.join(most)} and {last}" if most else last

@@ -102,8 +102,8 @@ def _with_diagnostics(
         "ess_per_second": ess / seconds if seconds else None,
         "ess_per_iteration": ess / (draws.chains * draws.length * thin) if thin else None,
     }
-    if record.divergences is None and "diverging" in draws.stats:
-        found["divergences"] = int(np.nansum(draws.stats["diverging"]))
+    if record.divergences is None:
+        found["divergences"] = draws.divergences
     return Implementation(**record.model_dump() | found)
 
 

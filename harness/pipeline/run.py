@@ -41,17 +41,18 @@ def run_models(
         project = open_project(manifest)
         baseline = read_baseline(baseline_file) if baseline_file else None
         plans = plan(project, choices)
-        # The runner stops first, which frees the threads that wait on it.
-        with ThreadPoolExecutor(len(plans)) as threads, execution.start() as runner:
+        with execution.start() as runner:
             dispatcher = Dispatcher(project, runner, execution)
             fits = _submit_fits(dispatcher, plans)
             share = FALSE_ALARMS / len(plans)
+            threads = ThreadPoolExecutor(len(plans))
             finishing = {
                 each.name: threads.submit(
                     _finish, dispatcher, each, fits[each.name], share, baseline, folder
                 )
                 for each in plans
             }
+            threads.shutdown(wait=False)  # an interruption must not wait for a download
             models = {name: future.result() for name, future in finishing.items()}
         run = new_run(models, command, started, choices.seed, choices.preset)
         publish(run, folder)

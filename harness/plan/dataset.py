@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ class Dataset:
 def load_dataset(
     project: Project, model: schema.Model, override: Path | None, wanted: set[str]
 ) -> Dataset:
-    """`wanted` holds the names that the implementations mention: other columns go unchecked."""
+    """`wanted` holds the names that the implementations mention: other columns may be faulty."""
     file, _, function = (model.data or "").rpartition(".py:")
     if file and (dataset := _from_loader(project, f"{file}.py:{function}", override)):
         origin: object = project.root / f"{file}.py"
@@ -76,28 +76,29 @@ def _from_table(table: Table, model: schema.Model, wanted: set[str]) -> Dataset:
     labelling = {source for source in model.coords.values() if isinstance(source, str)}
     declared = {*model.columns, *model.indices, *model.missing}
     values: dict[str, Any] = {} if table.rows is None else {"N": table.rows}
-    for name in sorted(wanted | declared):
-        column = table.find(name)
-        if name not in declared and not (column and _stands_for(name, column, table, model)):
-            continue
-        if column != name and column in wanted and name not in declared:
-            continue  # `n` and `N` are different names when the sources use both
-        if name in declared or not table.is_text(name):
-            read = {"count": table.counts, "positive": table.positives}
-            reader = read.get(model.columns.get(name, ""), table.numbers)
-            values[name] = reader(name, missing=name in model.missing)
+    for name in {*table.names} - wanted - declared:  # code may reach these by a computed name
+        with suppress(InputError):
+            values[name] = table.numbers(name)
+    readers = {"count": table.counts, "positive": table.positives}
+    for name in declared | {name for name in wanted if _has_numbers(table, name, model, wanted)}:
+        read = readers.get(model.columns.get(name, ""), table.numbers)
+        values[name] = read(name, missing=name in model.missing)
     labels = {name: table.keys(name) for name in labelling}
     return Dataset(table.path.name.partition(".")[0] or table.path.name, values, labels)
 
 
-def _stands_for(name: str, column: str, table: Table, model: schema.Model) -> bool:
-    """A header in another case stands for a name, unless that is a variable or the row count."""
-    return name == column or (name not in model.variables and (name != "N" or table.rows is None))
+def _has_numbers(table: Table, name: str, model: schema.Model, wanted: set[str]) -> bool:
+    """A header in another case will do, unless either spelling already means something else."""
+    column = table.find(name)
+    if column is None or table.is_text(column):
+        return False
+    taken = column in wanted or name in model.variables or (name == "N" and table.rows is not None)
+    return column == name or not taken
 
 
 def _checked(values: Mapping[str, Any], model: schema.Model, origin: str) -> dict[str, Array]:
     arrays = {}
-    for name, value in values.items():
+    for name, value in sorted(values.items()):
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise InputError(f"{origin}: '{name}' is not a number or a regular array of numbers.")
