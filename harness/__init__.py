@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from harness.errors import InputError
     from harness.plan.dataset import Dataset
     from harness.readers.table import Table, read_table
+    from harness.report.declared import Exhibit, FigureContext
 
 __all__ = [
     "Dataset",
+    "Exhibit",
+    "FigureContext",
     "InputError",
     "Result",
     "Settings",
@@ -24,6 +27,8 @@ __all__ = [
 
 _HOMES = {
     "Dataset": "plan.dataset",
+    "Exhibit": "report.declared",
+    "FigureContext": "report.declared",
     "InputError": "errors",
     "Settings": "engines.handwritten",
     "Table": "readers.table",

@@ -124,6 +124,7 @@ class Model(BaseModel):
     densities: list[DensityPair] = []
     parameters: dict[str, dict[str, Estimate]] = {}  # key scalar -> implementation -> estimate
     published: list[Published] = []
+    errata: list[str] = []  # known errors in the model's sources
     notes: list[str] = []
     unsettled: list[str] = []  # checks that were asked for and could not be made
 

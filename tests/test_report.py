@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -193,7 +194,7 @@ def test_the_conclusion_comes_first_and_whole(declared, read):
         "toy-data",
         "⚠ 7 divergences",
         "reused",
-        "Expected: a planted shift",
+        "Known cause: a planted shift",
         "Its chains have not converged",
         "Syntax error near <b>",
         "toy/broken.log",
@@ -347,8 +348,10 @@ def test_in_a_browser(hostile):
     from playwright.sync_api import sync_playwright
 
     address, problems, requests = (hostile.folder / "index.html").as_uri(), [], []
+    chromium = shutil.which("chromium")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("chromium is not on the path")
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
         page = browser.new_page(viewport={"width": 360, "height": 740})
         for event in ("console", "pageerror", "dialog"):

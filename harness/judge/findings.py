@@ -33,7 +33,7 @@ def differs(
             f"Its draws differ from {_names(rivals)}: {_gap(evidence, name, rivals[0])}."
         )
     if densities:
-        sentences.append(density_differs(name, densities))
+        sentences.append(density_differs(densities))
     elif rivals == [BASELINE]:
         sentences.append("If the change is intended, record a new baseline.")
     else:
@@ -47,15 +47,18 @@ def differs(
     return " ".join(sentences)
 
 
-def density_differs(name: str, densities: Mismatches) -> str:
+def density_differs(densities: Mismatches) -> str:
     pair = next(iter(densities.values()))
     size = f" {pair.detail}" if pair.detail else f" The gap varies by {pair.gap:.2g}."
     terms = f" Check the terms in {listing(pair.variables)}." if pair.variables else ""
     return f"Its log density does not match that of {_names(list(densities))}.{size}{terms}"
 
 
-def agrees(others: list[str], resolution: float) -> str:
-    return f"Agrees with {_names(others)}, to within {ceil(resolution * 100) / 100:.2f} sd."
+def agrees(references: list[str], peers: list[str], resolution: float) -> str:
+    """Where there is a reference, the resolution is against it and not against the peers."""
+    bound = ceil(resolution * 100) / 100
+    within = f"Agrees with {_names(references or peers)}, to within {bound:.2f} sd."
+    return f"{within} No difference from {_names(peers)}." if references and peers else within
 
 
 def imprecise(evidence: Evidence, test: int, resolution: float, tolerance: float) -> str:

@@ -48,11 +48,13 @@ def _story(evidence: Evidence, scalars: list[int], agreeing: list[str]) -> str:
         if found:
             story.append(f"The engines give means of {span('mean')} and sds of {span('sd')}.")
         if wrong := [n for n, s in found.items() if abs(s["mean"][at] - mean) > 3 * s["mcse"][at]]:
-            story.append(f"It is wrong, by over 3 Monte Carlo errors, in {listing(wrong)}.")
+            story.append(f"Those of {listing(wrong)} are wrong, by over 3 Monte Carlo errors.")
     else:
         story = [f"{name} has no finite mean."]
         if found:
             story.append(f"The engines give {span('mean')} all the same, which estimates nothing.")
     if scalars[1:]:
-        story.append(f"The same goes for {listing((evidence.names[i] for i in scalars[1:]), 6)}.")
+        story.append(
+            f"The tail also affects {listing((evidence.names[i] for i in scalars[1:]), 6)}."
+        )
     return " ".join([*story, ADVICE])

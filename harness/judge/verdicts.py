@@ -85,7 +85,7 @@ def rule_on_densities(
         )
         own = [pair for pair in densities if name in (pair.first, pair.second)]
         if mismatches and name not in cleared:
-            reason = findings.density_differs(name, mismatches)
+            reason = findings.density_differs(mismatches)
             rulings[name] = Ruling("differ", reason, caught_by=["log density"])
         elif any(pair.result == "match" for pair in own):
             rulings[name] = Ruling("agree", "Its log density matches, up to a constant.")
@@ -126,6 +126,7 @@ def _agreement(evidence: Evidence, group: list[str], tolerance: float) -> dict[s
             rulings[name] = Ruling("inconclusive", ALONE)
         else:
             resolution = max(width for pair, width in widest.items() if name in pair)
-            others = [*evidence.references, *(other for other in group if other != name)]
-            rulings[name] = Ruling("agree", findings.agrees(others, resolution), resolution)
+            peers = [other for other in group if other != name]
+            reason = findings.agrees(list(evidence.references), peers, resolution)
+            rulings[name] = Ruling("agree", reason, resolution)
     return rulings

@@ -93,6 +93,7 @@ def _finish(
         data_hashes=plan.dataset.hashes(),
         folder=file_name(plan.name),
         tolerance=plan.tolerance,
+        errata=plan.spec.errata,
         implementations={
             n: _record(plan.candidates[n], each, root) for n, each in outcomes.items()
         },

@@ -72,6 +72,7 @@ class Model(Section):
     log_likelihood: Function | None = None
     figures: Function | None = None
     published: list[PublishedValue] = []
+    errata: list[str] = []
     presets: dict[str, dict[str, Tuning]] = {}
 
     @model_validator(mode="after")

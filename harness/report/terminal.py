@@ -11,6 +11,7 @@ from rich.text import Text
 
 from harness.records import EXACT, Implementation, Model, Run
 from harness.report import words
+from harness.report.phrases import rounded_up
 from harness.report.words import fixed, printable, rounded
 
 WIDE = 100  # columns
@@ -48,7 +49,7 @@ def _verdicts(run: Run) -> Table:
 def _figures(each: Implementation) -> list[str]:
     seconds = sum(time for phase, time in each.seconds.items() if phase != "cpu")
     return [
-        fixed(each.resolution, 2),
+        rounded_up(each.resolution),
         fixed(each.ess_bulk, 0),
         fixed(each.r_hat, 3),
         fixed(each.divergences, 0),

@@ -27,7 +27,7 @@ def finding(each: Implementation) -> str:
     """Why the verdict is what it is, with the recorded reason for an expected difference."""
     if each.expect == "agree" or each.verdict not in ("agree", "differ"):
         return each.reason
-    lead = "Expected" if each.as_expected else "This was expected to differ"
+    lead = "Known cause" if each.as_expected else "This was expected to differ"
     return f"{lead}: {each.because.rstrip('.') or 'no reason is recorded'}. {each.reason}"
 
 
@@ -35,6 +35,8 @@ def headline(run: Run) -> str:
     everyone = [each for model in run.models.values() for each in model.implementations.values()]
     labels = [verdict_label(each)[2:] for each in everyone]
     counts = "; ".join(f"{labels.count(label)} {label}" for label in dict.fromkeys(labels))
+    if any(model.unsettled for model in run.models.values()):
+        counts += "; a requested check was not made"
     lead = {0: "Everything is as expected", 1: "Something differs", 3: "Not settled"}
     return f"{lead[run.exit_status]} ({counts})."
 

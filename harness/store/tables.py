@@ -15,7 +15,11 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, converters=dict.fromkeys(TEXT, str))
+    columns = pd.read_csv(path, nrows=0).columns
+    blanks = {column: [""] for column in columns if column not in TEXT}  # a name may be "NA"
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(TEXT, str), na_values=blanks, keep_default_na=False
+    )
     return table.assign(**{c: table[c].astype(str).str.removeprefix("'") for c in _text(table)})
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from area_map import risk_maps
 from panels import Array, intervals, over_prior, replicated
 
-from harness.report.declared import Exhibit, FigureContext
+from harness import Exhibit, FigureContext
 
 QUANTILES = {"Min": 0, "25%": 0.25, "Median": 0.5, "75%": 0.75, "Max": 1}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from panels import LIGHT, Array, intervals, over_prior, panel, scatter
 
-from harness.report.declared import Exhibit, FigureContext
+from harness import Exhibit, FigureContext
 
 
 def exponential(context: FigureContext) -> Iterator[Exhibit]:

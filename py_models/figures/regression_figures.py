@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from panels import replicated
 
-from harness.report.declared import Exhibit, FigureContext
+from harness import Exhibit, FigureContext
 
 
 def figures(context: FigureContext) -> Iterator[Exhibit]:
