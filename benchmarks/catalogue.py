@@ -35,7 +35,15 @@ ERRORS = [
     Edit("last row dropped", "stan", {"i in 1:N": "i in 1:(N - 1)"}),
     Edit("needless lower bound", "stan", {"real mu;": "real<lower=2.5> mu;"}),
     Edit("n for n - 1 in standardising", "pymc", {"std(ddof=1)": "std()"}),
-    Edit("silent broadcasting", "pymc", {'"y", mean,': '"y", mean[:, None],'}),
+    Edit(
+        "silent broadcasting",
+        "pymc",
+        {
+            'pm.Normal("y", mean, sigma=sigma, observed=data["y"])': (
+                'pm.Potential("y", pm.logp(pm.Normal.dist(mean[:, None], sigma), data["y"]))'
+            )
+        },
+    ),
     Edit("precision for sd", "pymc", {"sigma=sigma": "tau=sigma"}),
     Edit("index shifted twice", "pymc", {'data["soil"]': 'data["soil"] - 1'}),
     Edit("wrong hyperparameter", "pymc", {"sigma=2.5": "sigma=2"}),

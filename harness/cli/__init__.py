@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 
 from harness.errors import FitError, InputError
 from harness.folders import cache_folder
@@ -11,6 +12,7 @@ from harness.folders import cache_folder
 def main() -> None:
     from harness.cli.commands import app
 
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     try:
@@ -23,6 +25,9 @@ def main() -> None:
     except OSError as error:
         place = error.filename or f"the output folder or the cache ({cache_folder()})"
         _refuse(f"{place}: {error.strerror or error}.")
+    except Exception:  # a fault of ours: Python's own status, 1, would read as a difference
+        traceback.print_exc()
+        sys.exit(3)
 
 
 class Interrupted(BaseException):

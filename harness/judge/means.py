@@ -53,8 +53,6 @@ def _story(evidence: Evidence, scalars: list[int], agreeing: list[str]) -> str:
         story = [f"{name} has no finite mean."]
         if found:
             story.append(f"The engines give {span('mean')} all the same, which estimates nothing.")
-    if scalars[1:]:
-        story.append(
-            f"The tail also affects {listing((evidence.names[i] for i in scalars[1:]), 6)}."
-        )
+    if others := [evidence.names[other] for other in scalars[1:]]:
+        story.append(f"The tail also affects {listing(others, 6)}.")
     return " ".join([*story, ADVICE])
