@@ -24,11 +24,14 @@ def load_harness() -> None:
 
 
 def serve(parent: Connection, module: str) -> None:
+    from harness.execute.task import Task
     from harness.execute.worker import work
 
     importlib.import_module(module)
     while True:
-        task, folder, scratch, builds = parent.recv()
+        fields, folders = parent.recv()
+        task = Task(**fields | {"root": Path(fields["root"])})
+        folder, scratch, builds = map(Path, folders)
         child = os.fork()
         if not child:
             try:

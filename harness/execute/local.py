@@ -110,7 +110,9 @@ class Launcher:
             with tempfile.TemporaryDirectory(
                 dir=self._scratch.name, ignore_cleanup_errors=True
             ) as scratch:
-                self._pipe.send((task, folder, Path(scratch), self._builds))
+                # Paths go as text, because each version of Python pickles them differently.
+                fields = vars(task) | {"root": str(task.root)}
+                self._pipe.send((fields, [str(folder), scratch, str(self._builds)]))
                 status = self._watch(task, progress)
         except (EOFError, ConnectionError):
             last_words = self._errors.read_text(errors="replace").strip().splitlines()[-3:]
