@@ -18,11 +18,10 @@ import pymc as pm
 from cmdstanpy import CmdStanModel
 
 from harness import Settings
-from harness.engines.python import native
 from harness.plan.manifest import documented_models, open_project
 from harness.plan.planner import Choices, plan
 from harness.store.folder import read_run
-from harness.usercode import load_module
+from harness.usercode import load_module, native
 
 Values = dict[str, Any]
 

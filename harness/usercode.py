@@ -1,4 +1,4 @@
-"""Load a user's Python file."""
+"""Load and call a user's Python code."""
 
 import importlib
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from harness.draws import Array
 from harness.errors import InputError, describe, suggest
 
 
@@ -63,3 +64,8 @@ def attempt(consequence: str, notes: list[str]) -> Iterator[None]:
     except Exception as error:
         traceback.print_exc()
         notes.append(f"{consequence}: {describe(error, Path.cwd())}")
+
+
+def native(values: dict[str, Array]) -> dict[str, Any]:
+    """Copies for the user's code to keep, with scalars as Python numbers."""
+    return {name: array.copy() if array.ndim else array.item() for name, array in values.items()}

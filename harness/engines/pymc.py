@@ -24,10 +24,9 @@ from pymc.model.transform.conditioning import remove_value_transforms
 
 from harness.draws import Array, Draws
 from harness.engines.protocol import NEARBY, Lengths, Point, Program, Sample, new_seed
-from harness.engines.python import native
 from harness.errors import FitError
 from harness.execute.task import Workspace
-from harness.usercode import function_in, load_module
+from harness.usercode import function_in, load_module, native
 
 ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
 NUTPIE_NAMES = {"max_treedepth": "maxdepth", "low_rank": "low_rank_modified_mass_matrix"}

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.special  # nearly every sampler wants it, so the launcher imports it once
 
-from harness.draws import Array
 from harness.engines.handwritten import Handwritten, Settings
 from harness.engines.protocol import Point, Program
 from harness.execute.task import Workspace
-from harness.usercode import function_in, load_module
+from harness.usercode import function_in, load_module, native
 
 
 class Engine(Handwritten):
@@ -36,8 +35,3 @@ class Engine(Handwritten):
                 return float(self._module.log_density(native(self.program.data), native(point)))
         except ArithmeticError:  # Python's numbers raise where NumPy's give infinity
             return -np.inf
-
-
-def native(values: dict[str, Array]) -> dict[str, Any]:
-    """Copies for the user's code to keep, with scalars as Python numbers."""
-    return {name: array.copy() if array.ndim else array.item() for name, array in values.items()}

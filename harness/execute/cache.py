@@ -21,13 +21,14 @@ from harness.execute.task import Result, Task
 from harness.folders import PACKAGE, cache_folder, digest, file_digest
 
 CHECKSUMS = "checksums.json"
+FITTING_CODE = ("engines", "fit", "draws", "readers", "usercode.py")
 MAX_BYTES = 5e9
 IN_USE_SECONDS = 6 * 3600  # another run may still be reading anything younger
 
 
 def key(task: Task, software: str) -> str:
     sources = {name: file_digest(task.root / name) for name in task.files}
-    ours = _code_digest(("engines", "fit", "draws", "readers") if task.portable else ("",))
+    ours = _code_digest(FITTING_CODE if task.portable else ("",))
     return content_digest([task.function, task.request, sources, software, ours])
 
 
@@ -94,7 +95,7 @@ def _checksums(folder: Path) -> dict[str, str]:
 
 @cache
 def _code_digest(parts: tuple[str, ...]) -> str:
-    files = (path for part in parts for path in (PACKAGE / part).rglob("*"))
+    files = (path for part in parts for path in (PACKAGE / part, *(PACKAGE / part).rglob("*")))
     code = sorted(path for path in files if path.suffix in {".py", ".R", ".h", ".mk"})
     return digest(b"".join(path.read_bytes() for path in code))
 

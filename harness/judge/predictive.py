@@ -6,8 +6,6 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
-from scipy.special import logsumexp
 
 from harness.draws import Array, Draws
 from harness.errors import InputError
@@ -21,6 +19,9 @@ LogLikelihood = Callable[[Mapping[str, Any], dict[str, Array]], Array]
 
 def predictive(log_likelihood: LogLikelihood, data: Mapping[str, Any], draws: Draws) -> Predictive:
     """`log_likelihood(data, draws)` takes and returns arrays with the draws on the first axis."""
+    from arviz_stats.base import array_stats  # a second to import, and few models need it
+    from scipy.special import logsumexp
+
     step = ceil(draws.chains * draws.length / MAX_DRAWS)
     flat = {name: a[:, ::step].reshape(-1, *a.shape[2:]) for name, a in draws.values.items()}
     count = len(next(iter(flat.values())))

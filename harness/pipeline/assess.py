@@ -7,7 +7,6 @@ import numpy as np
 from harness.align.arviz import write_netcdf
 from harness.align.layout import align
 from harness.draws import Draws
-from harness.engines.python import native
 from harness.execute.task import Workspace
 from harness.fit.precision import TOLERANCE
 from harness.fit.sampling import load_draws
@@ -24,7 +23,7 @@ from harness.pipeline.brief import Brief
 from harness.pipeline.illustrate import illustrate
 from harness.records import BASELINE, EXACT, Estimate, Implementation, Model
 from harness.store.tables import write_table
-from harness.usercode import attempt, load_function
+from harness.usercode import attempt, load_function, native
 
 
 def assess_fits(brief: Brief, workspace: Workspace) -> Model:
