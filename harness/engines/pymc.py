@@ -38,6 +38,8 @@ class Engine:
         program.require_options("sampler", "target_accept", "max_treedepth", "low_rank")
         self.versions = {name: version(name) for name in ("pymc", "pytensor", "nutpie")}
         self._program = program
+        # Only PyMC's own samplers gain from C. Elsewhere, compiling it is pure cost.
+        self._compiler, pytensor.config.cxx = pytensor.config.cxx, ""
         self._make_model = function_in(load_module(Path(program.file)), "make_model")
         self._model = self._make_model(native(program.data))
         if not isinstance(self._model, pm.Model):
@@ -58,6 +60,7 @@ class Engine:
         if self._sampler == "nutpie":
             self._compiled = nutpie.compile_pymc_model(self._model, initial_points=self._inits)
         else:  # PyMC compiles as it starts sampling, and keeps what it built
+            pytensor.config.cxx = self._compiler
             self.sample(Lengths(chains=1, warmup=2, draws=2, thin=1), np.random.default_rng(0))
 
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample:

@@ -23,7 +23,7 @@ from harness.records import Implementation, Model, Run
 from harness.store.baseline import Baseline, read_baseline
 from harness.store.folder import writing_run
 
-SLOWEST_FIRST = ("nimble", "r", "pymc", "stan", "python", "draws")
+SLOWEST_FIRST = ("stan", "nimble", "r", "pymc", "python", "draws")  # with nothing built yet
 ASSESSMENT = Runtime("harness.pipeline.assess")
 ASSESSMENT_SECONDS = 1800
 
@@ -62,14 +62,11 @@ def run_models(
 def _submit_fits(
     dispatcher: Dispatcher, plans: list[ModelPlan]
 ) -> dict[str, dict[str, Future[Outcome]]]:
-    queue = [(each, name, found) for each in plans for name, found in each.candidates.items()]
-    queue.sort(key=lambda entry: SLOWEST_FIRST.index(entry[2].spec.engine))
-    # One Stan fit leads, because it may have to build the header that the others would wait for.
-    first_stan = next((at for at, entry in enumerate(queue) if entry[2].spec.engine == "stan"), 0)
-    queue.insert(0, queue.pop(first_stan))
-    fits: dict[str, dict[str, Future[Outcome]]] = {each.name: {} for each in plans}
-    for each, name, _ in queue:
-        fits[each.name][name] = dispatcher.fit(each, name)
+    """The biggest model goes first, so that its long assessment is not left to run alone."""
+    fits = {}
+    for each in sorted(plans, key=lambda each: -len(each.candidates)):
+        rank = {n: SLOWEST_FIRST.index(found.spec.engine) for n, found in each.candidates.items()}
+        fits[each.name] = {n: dispatcher.fit(each, n) for n in sorted(rank, key=rank.__getitem__)}
     return fits
 
 
