@@ -105,6 +105,13 @@ def test_a_write_that_fails_leaves_the_last_run_and_the_baseline_whole(project, 
     assert not Path("reports/latest/summary.json").exists()
 
 
+def test_a_closed_pipe_does_not_change_the_exit_status(project):
+    project()
+    with subprocess.Popen([sys.executable, "-m", "harness", "run"], stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == 0
+
+
 def test_an_unwritable_folder_is_a_clear_error(project, cli):
     project()
     done = cli("run", "--out", "data.json/out")

@@ -23,7 +23,8 @@ def main() -> None:
     except (InputError, FitError) as error:
         _refuse(str(error))
     except OSError as error:
-        place = error.filename or f"the output folder or the cache ({cache_folder()})"
+        unknown = f"the output folder or the cache ({cache_folder()})"
+        place = error.filename2 or error.filename or unknown
         _refuse(f"{place}: {error.strerror or error}.")
     except Exception:  # a fault of ours: Python's own status, 1, would read as a difference
         traceback.print_exc()

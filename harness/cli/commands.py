@@ -1,5 +1,6 @@
 """The commands."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -155,7 +156,12 @@ def _conclude(result: "Run", folder: Path | None = None) -> NoReturn:
 
     from harness.report.terminal import WIDE, screen
 
-    console = Console(width=None if sys.stdout.isatty() else WIDE)
+    class Terminal(Console):
+        def on_broken_pipe(self) -> None:
+            """After `| head`, keep the verdict's status. Rich would exit 1, which means differ."""
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    console = Terminal(width=None if sys.stdout.isatty() else WIDE)
     for part in screen(result, folder, console.width):
         console.print(part)
     raise Exit(result.exit_status)

@@ -120,7 +120,11 @@ def _finish(
     assessed = dispatcher.runner.submit(plan.name, task).result()
 
     folder = run_folder / model.folder
-    shutil.copytree(assessed.folder, folder, ignore=shutil.ignore_patterns(RESULT, CHECKSUMS))
+    for file in assessed.folder.rglob("*"):  # copytree would bury the cause of a full disk
+        if file.is_file() and file.name not in (RESULT, CHECKSUMS):
+            copy = folder / file.relative_to(assessed.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
     if assessed.error:
         for name in fitted:
             model.implementations[name].reason = f"The fits could not be compared: {assessed.error}"
