@@ -18,10 +18,10 @@ import pymc as pm
 from cmdstanpy import CmdStanModel
 
 from harness import Settings
-from harness.plan.manifest import documented_models, open_project
-from harness.plan.planner import Choices, plan
-from harness.store.folder import read_run
-from harness.usercode import load_module, native
+from harness.project.manifest import documented_models, open_project
+from harness.project.planner import Choices, plan
+from harness.runs.folder import read_run
+from harness.core.usercode import load_module, native
 
 Values = dict[str, Any]
 

@@ -9,10 +9,10 @@ from itertools import combinations
 import numpy as np
 
 from benchmarks.chains import DAMAGE, SHAPES, Family, spoil
-from harness.draws import Draws
-from harness.fit.precision import TOLERANCE
-from harness.judge.evidence import gather
-from harness.judge.verdicts import rule
+from harness.core.draws import Draws
+from harness.engines.lengthening import TOLERANCE
+from harness.checks.measurements import gather
+from harness.verdict.decide import rule
 
 SEED = 1
 Rng = np.random.Generator

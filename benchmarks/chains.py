@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal, special
 
-from harness.draws import Array, Draws
+from harness.core.draws import Array, Draws
 from harness.engines.protocol import Lengths
-from harness.fit.precision import ESS, lengthen, shortfall
+from harness.engines.lengthening import ESS, lengthen, shortfall
 
 # Each turns a standard normal into another distribution.
 SHAPES: dict[str, Callable[[Array], Array]] = {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import harness
 from benchmarks.catalogue import ERRORS, REWRITES, Edit
-from harness.records import Implementation
+from harness.runs.records import Implementation
 
 SOURCES = Path(__file__).with_name("plots")
 FILES = {

@@ -17,14 +17,14 @@ import numpy as np
 import pandas as pd
 
 import harness
-from harness.align.arviz import write_netcdf
-from harness.draws import Draws
-from harness.execute import toolchain
-from harness.fit.sampling import load_draws
-from harness.judge.summary import summarise
-from harness.pipeline.dispatch import Dispatcher, Execution
-from harness.plan.manifest import Project, documented_models, open_project
-from harness.plan.planner import Choices, plan
+from harness.formats.arviz import write_netcdf
+from harness.core.draws import Draws
+from harness.tasks import toolchain
+from harness.engines.fitting import load_draws
+from harness.core.summary import summarise
+from harness.workflows.dispatch import Dispatcher, Execution
+from harness.project.manifest import Project, documented_models, open_project
+from harness.project.planner import Choices, plan
 
 ROOT = documented_models().parent
 HARNESS = [sys.executable, "-m", "harness"]

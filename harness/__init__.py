@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.api import Result, assert_agree, compare, run
+    from harness.core.errors import InputError
     from harness.engines.handwritten import Settings
-    from harness.errors import InputError
-    from harness.plan.dataset import Dataset
-    from harness.readers.table import Table, read_table
+    from harness.formats.table import Table, read_table
+    from harness.project.dataset import Dataset
     from harness.report.declared import Exhibit, FigureContext
 
 __all__ = [
@@ -26,13 +26,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Dataset": "plan.dataset",
+    "Dataset": "project.dataset",
     "Exhibit": "report.declared",
     "FigureContext": "report.declared",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Settings": "engines.handwritten",
-    "Table": "readers.table",
-    "read_table": "readers.table",
+    "Table": "formats.table",
+    "read_table": "formats.table",
 }
 
 

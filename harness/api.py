@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from rich.console import Console
 
-from harness.errors import InputError, suggest
-from harness.records import Run, Verdict
+from harness.core.errors import InputError, suggest
 from harness.report.terminal import WIDE, screen
-from harness.store.folder import read_run
-from harness.store.tables import read_table
+from harness.runs.folder import read_run
+from harness.runs.records import Run
+from harness.runs.tables import load_table
+from harness.verdict.ledger import Verdict
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,7 +47,7 @@ class Result:
     @property
     def fits(self) -> pd.DataFrame:
         """A row for each implementation: its verdict, diagnostics and times."""
-        return read_table(self.folder / "fits.csv")
+        return load_table(self.folder / "fits.csv")
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -91,7 +92,7 @@ class Result:
 
     def _table(self, name: str) -> pd.DataFrame:
         paths = (self.folder / model.folder / name for model in self.summary.models.values())
-        tables = [read_table(path) for path in paths if path.exists()]
+        tables = [load_table(path) for path in paths if path.exists()]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
@@ -111,20 +112,20 @@ def run(
     out: PathLike | None = None,
 ) -> Result:
     """Do what `harness run` does. Without `out`, the files last as long as the result."""
-    from harness.pipeline.dispatch import Execution
-    from harness.pipeline.run import run_models
-    from harness.plan.planner import Choices
+    from harness.project.planner import Choices
+    from harness.tasks.queue import Resources
+    from harness.workflows.run import run_models
 
     if seed < 0 or (jobs is not None and jobs < 1):
         raise InputError("The seed must be at least 0, and jobs at least 1.")
     choices = Choices(
         _names(model), _names(engines), seed, _path(data), preset, {**(sampling or {})}
     )
-    execution = Execution(jobs, fresh, scheduler)
+    resources = Resources(jobs, fresh, scheduler)
     command = f"harness.run({model!r}, seed={seed})"
     return _stored(
         out,
-        lambda to: run_models(_path(manifest), choices, execution, to, command, _path(baseline)),
+        lambda to: run_models(_path(manifest), choices, resources, to, command, _path(baseline)),
     )
 
 
@@ -136,9 +137,12 @@ def compare(
     **named: object,
 ) -> Result:
     """Compare ArviZ objects, dicts of arrays shaped (chain, draw, ...), or paths of draws."""
-    from harness.pipeline.compare import compare_fits
+    from harness.workflows.compare import compare_fits
 
-    given = {f"fit {number}": fit for number, fit in enumerate(fits, start=1)} | named
+    given = {f"fit {number}": fit for number, fit in enumerate(fits, start=1)}
+    if taken := given.keys() & named.keys():
+        raise InputError(f"Two fits would be called '{taken.pop()}'.")
+    given |= named
     sources = {n: Path(f) if isinstance(f, str | os.PathLike) else f for n, f in given.items()}
     command = "harness.compare(...)"
     return _stored(out, lambda to: compare_fits(sources, to, command, _names(variables), tolerance))
@@ -154,6 +158,11 @@ def assert_agree(
     """Fail a test unless these fits agree, or unless this one `Result` is as expected."""
     __tracebackhide__ = True
     if len(fits) == 1 and isinstance(fits[0], Result) and not named:
+        if variables or tolerance is not None or out is not None:
+            raise InputError(
+                "A Result has been judged already, so variables, tolerance and out cannot apply. "
+                "Give them to compare(), or set them in the manifest."
+            )
         result = fits[0]
     else:
         result = compare(*fits, variables=variables, tolerance=tolerance, out=out, **named)

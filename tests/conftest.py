@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.execute import toolchain
-from harness.folders import cache_folder
+from harness.tasks import toolchain
+from harness.core.folders import cache_folder
 
 USERS_CACHE = cache_folder()
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from harness.align.layout import align
-from harness.draws import Draws
-from harness.errors import InputError
-from harness.fit.port import Naming
+from harness.core.layout import align
+from harness.core.draws import Draws
+from harness.core.errors import InputError
+from harness.engines.port import Naming
 
 
 def fit(cells, **coords):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.plan.manifest import documented_models
+from harness.project.manifest import documented_models
 
 pytestmark = pytest.mark.engine
 

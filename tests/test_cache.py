@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.fit.sampling import DRAWS, load_draws
-from harness.pipeline.dispatch import Dispatcher, Execution
-from harness.plan.manifest import open_project
-from harness.plan.planner import Choices, plan
+from harness.engines.fitting import DRAWS, load_draws
+from harness.workflows.dispatch import Dispatcher, Execution
+from harness.project.manifest import open_project
+from harness.project.planner import Choices, plan
 
 pytestmark = pytest.mark.engine
 

@@ -6,11 +6,11 @@ from arviz_stats.base import array_stats
 from scipy import stats
 
 from benchmarks.chains import Family
-from harness.draws import Draws
+from harness.core.draws import Draws
 from harness.engines.protocol import Lengths
-from harness.fit.precision import lengthen, shortfall
-from harness.judge.predictive import predictive
-from harness.judge.summary import summarise
+from harness.engines.lengthening import lengthen, shortfall
+from harness.estimates.predictive import predictive
+from harness.core.summary import summarise
 
 pytestmark = pytest.mark.stack
 

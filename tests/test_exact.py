@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from harness import Settings
-from harness.draws import Draws
-from harness.draws.diagnostics import ess, split
-from harness.judge.evidence import gather
-from harness.judge.reference import exact_reference
-from harness.judge.verdicts import rule
-from harness.plan.manifest import documented_models, open_project
-from harness.plan.planner import Choices, plan
-from harness.records import EXACT
-from harness.usercode import load_function
+from harness.core.draws import Draws
+from harness.core.diagnostics import ess, split
+from harness.checks.measurements import gather
+from harness.checks.reference import exact_reference
+from harness.verdict.decide import rule
+from harness.project.manifest import documented_models, open_project
+from harness.project.planner import Choices, plan
+from harness.verdict.ledger import EXACT
+from harness.core.usercode import load_function
 
 FIGURES = json.loads(Path(__file__).with_name("exact.json").read_text())
 PROJECT = open_project(documented_models())

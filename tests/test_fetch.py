@@ -6,8 +6,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from harness import InputError
-from harness.plan.downloads import data_folder, fetch
-from harness.plan.manifest import documented_models, open_project
+from harness.project.downloads import data_folder, fetch
+from harness.project.manifest import documented_models, open_project
 
 
 @pytest.fixture

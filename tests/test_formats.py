@@ -5,7 +5,7 @@ from pathlib import Path
 
 import harness
 from harness.report.pages import write_pages
-from harness.store.baseline import read_baseline, update_baseline
+from harness.runs.baseline import read_baseline, update_baseline
 
 STORED = Path(__file__).with_name("format-1")
 

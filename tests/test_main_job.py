@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import harness
-from harness.draws.diagnostics import ess, split
-from harness.plan.manifest import documented_models
+from harness.core.diagnostics import ess, split
+from harness.project.manifest import documented_models
 
 pytestmark = pytest.mark.engine
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from harness import InputError
-from harness.plan.manifest import documented_models, open_project
-from harness.plan.planner import Choices, plan
+from harness.project.manifest import documented_models, open_project
+from harness.project.planner import Choices, plan
 
 ROOT = documented_models().parent
 PYTHON = 'a = { engine = "python", file = "sampler.py" }'

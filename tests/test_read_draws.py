@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from rdata.conversion import convert_python_to_r_data
 from rdata.conversion.to_r import build_r_list
 
-from harness.draws import limits
-from harness.draws.columns import from_columns
-from harness.errors import InputError
-from harness.readers.draws import as_draws, read_draws
-from harness.readers.stan import elapsed_seconds
+from harness.core import limits
+from harness.core.columns import from_columns
+from harness.core.errors import InputError
+from harness.formats.draws import as_draws, read_draws
+from harness.formats.stan import elapsed_seconds
 
 # Two chains of three draws, in which every cell is different.
 X = np.arange(36).reshape(2, 3, 2, 3) + 0.25
@@ -182,7 +182,7 @@ def test_cut_off_files_are_refused(tmp_path, write):
 def test_oversized_fits_are_refused(tmp_path, write, monkeypatch):
     path = write(tmp_path)
     monkeypatch.setattr(limits, "MAX_VALUES", 41)
-    monkeypatch.setattr("harness.readers.posteriordb.MAX_BYTES", 41)
+    monkeypatch.setattr("harness.formats.posteriordb.MAX_BYTES", 41)
     with pytest.raises(InputError, match="the limit is"):
         read_draws(path)
 

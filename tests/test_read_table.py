@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.errors import InputError
-from harness.readers import table as table_module
-from harness.readers.table import read_table
+from harness.core.errors import InputError
+from harness.formats import table as table_module
+from harness.formats.table import read_table
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def test_absent_and_oversized_files(read, tmp_path, monkeypatch):
 
 
 def test_import_is_light():
-    code = "import sys, harness.readers.table, harness.readers.stan; print(*sys.modules)"
+    code = "import sys, harness.formats.table, harness.formats.stan; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "xarray", "scipy"} & set(loaded)
 

@@ -20,22 +20,23 @@ from rich.console import Console
 from scipy import stats
 
 import harness
-from harness.draws import Draws
-from harness.judge.curves import curves_of
-from harness.judge.evidence import gather
-from harness.judge.reference import exact_reference
-from harness.pipeline.assess import assess
-from harness.pipeline.brief import Brief
-from harness.pipeline.publish import new_run
-from harness.plan import schema
-from harness.plan.dataset import Dataset
-from harness.records import EXACT, Estimate, Implementation, Model
+from harness.core.draws import Draws
+from harness.estimates.curves import curves_of
+from harness.checks.measurements import gather
+from harness.checks.reference import exact_reference
+from harness.workflows.assess import assess
+from harness.workflows.brief import Brief
+from harness.workflows.publish import new_run
+from harness.project import schema
+from harness.project.dataset import Dataset
+from harness.runs.records import Estimate, Implementation, Model
+from harness.verdict.ledger import EXACT
 from harness.report import phrases, scalars
 from harness.report.declared import FigureContext
 from harness.report.pages import write_pages
 from harness.report.palette import marks_of
 from harness.report.terminal import screen
-from harness.usercode import forgetting_imports, load_function
+from harness.core.usercode import forgetting_imports, load_function
 
 ROOT = Path(__file__).parents[1]
 SHAPE = (4, 1000)
@@ -123,7 +124,7 @@ def declared(tmp_path_factory):
     (folder / "extras.py").write_text(DECLARED)
     (folder / "toy").mkdir()
     published = {"source": "A paper", "dataset": "toy-data", "scalar": "mu", "note": "A misprint."}
-    spec = schema.Model(
+    spec = schema.ModelSpec(
         variables=["mu"],
         implementations={"good": {"engine": "python", "file": "good.py"}},
         published=[published | {"values": {"mean": "0.00", "sd": "2.0"}}],

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from harness import InputError
-from harness.store.folder import read_run, writing_run
+from harness.runs.folder import read_run, writing_run
 
 
 def write(folder, text, names=("index.html", "summary.md", "summary.json", "m/a.nc")):

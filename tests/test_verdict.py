@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.chains import DAMAGE, SHAPES, Family, spoil
-from harness.draws import Draws
-from harness.judge.evidence import gather
-from harness.judge.means import mark_means
-from harness.judge.reference import exact_reference
-from harness.judge.verdicts import rule
-from harness.records import EXACT, DensityPair
+from harness.core.draws import Draws
+from harness.checks.measurements import gather
+from harness.estimates.means import mark_means
+from harness.checks.reference import exact_reference
+from harness.verdict.decide import rule
+from harness.runs.records import DensityPair
+from harness.verdict.ledger import EXACT
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import signal
 import sys
 import traceback
 
-from harness.errors import FitError, InputError
-from harness.folders import cache_folder
+from harness.core.errors import FitError, InputError
+from harness.core.folders import cache_folder
 
 
 def main() -> None:

@@ -10,9 +10,10 @@ from typer import Argument, Exit, Option, Typer
 
 from harness.cli import upkeep
 from harness.cli.options import Data, Engines, Fresh, Jobs, Manifest, Models, Out, Seed, split
+from harness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.records import Run
+    from harness.runs.records import Run
 
 LATEST = Path("reports/latest")
 
@@ -53,15 +54,15 @@ def run(
 ) -> None:
     """Fit every implementation, compare the fits and write a report."""
     from harness.cli.progress import showing_progress
-    from harness.pipeline.dispatch import Execution
-    from harness.pipeline.run import run_models
-    from harness.plan.planner import Choices
+    from harness.project.planner import Choices
+    from harness.tasks.queue import Resources
+    from harness.workflows.run import run_models
 
     sampling = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
     choices = Choices(split(model), split(engine), seed, data, preset, sampling)
     with showing_progress() as watcher:
-        execution = Execution(jobs, fresh, scheduler, memory_limit, watcher)
-        result = run_models(manifest, choices, execution, out, _command(), baseline)
+        resources = Resources(jobs, fresh, scheduler, memory_limit, watcher)
+        result = run_models(manifest, choices, resources, out, _command(), baseline)
     _conclude(result, out)
 
 
@@ -72,20 +73,21 @@ def check(
     data: Data = None,
     jobs: Jobs = None,
     fresh: Fresh = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Store the run and its report.")] = None,
     manifest: Manifest = None,
 ) -> None:
-    """Compare log densities only, with no sampling."""
+    """Compare log densities only, which takes seconds."""
     from harness.cli.progress import showing_progress
-    from harness.pipeline.check import check_models
-    from harness.pipeline.dispatch import Execution
-    from harness.plan.planner import Choices
+    from harness.project.planner import Choices
+    from harness.tasks.queue import Resources
+    from harness.workflows.check import check_models
 
     choices = Choices(split(model), split(engine), data=data)
     with showing_progress() as watcher:
         result = check_models(
-            manifest, choices, Execution(jobs, fresh, watcher=watcher), _command()
+            manifest, choices, Resources(jobs, fresh, watcher=watcher), out, _command()
         )
-    _conclude(result)
+    _conclude(result, out)
 
 
 @app.command()
@@ -98,7 +100,7 @@ def compare(
     tolerance: Annotated[float | None, Option(help="In posterior sds. [default: 0.3]")] = None,
 ) -> None:
     """Compare existing draws. No engine is started."""
-    from harness.pipeline.compare import compare_fits, name_paths
+    from harness.workflows.compare import compare_fits, name_paths
 
     _conclude(compare_fits(name_paths(fits), out, _command(), split(variable), tolerance), out)
 
@@ -107,7 +109,7 @@ def compare(
 def report(folder: Annotated[Path, Argument(metavar="DIR")] = LATEST) -> None:
     """Rebuild the report from a stored run."""
     from harness.report.pages import write_pages
-    from harness.store.folder import read_run
+    from harness.runs.folder import read_run
 
     stored = read_run(folder)
     write_pages(stored, folder, redraw=True)
@@ -128,8 +130,10 @@ def baseline(
     manifest: Manifest = None,
 ) -> None:
     """Record the posteriors, for `run --baseline` to test against."""
-    from harness.pipeline.baseline import record_baseline
+    from harness.workflows.baseline import record_baseline
 
+    if folder and (engine or jobs or data or manifest or seed != 1):
+        raise InputError(f"{folder} is a finished run, so only --model and --out apply to it.")
     if folder is None:
         try:
             run(model, engine, seed, jobs, LATEST, data, manifest=manifest)
@@ -137,7 +141,9 @@ def baseline(
             if end.exit_code:
                 print("No baseline was recorded.")
                 raise
-    print(f"Recorded {', '.join(record_baseline(folder or LATEST, out))} in {out}")
+    names = () if "all" in split(model) else split(model)
+    whole_project = not (folder or names or manifest)
+    print(record_baseline(folder or LATEST, out, names, whole_project=whole_project))
 
 
 app.command("list")(upkeep.list_models)

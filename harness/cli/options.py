@@ -8,7 +8,8 @@ from typer import Option
 Manifest = Annotated[
     Path | None,
     Option(
-        metavar="FILE", help="The manifest. [default: ./harness.toml, or the documented models]"
+        metavar="FILE",
+        help="The manifest. [default: the nearest harness.toml, or the documented models]",
     ),
 ]
 Models = Annotated[

@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from harness.execute.runner import ENDINGS, Watcher
 from harness.report.words import printable
+from harness.tasks.queue import ENDINGS, Watcher
 
 
 @contextmanager

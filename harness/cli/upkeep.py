@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from harness.cli.options import Jobs, Manifest
-from harness.errors import InputError
-from harness.folders import PACKAGE, cache_folder
+from harness.core.errors import InputError
+from harness.core.folders import PACKAGE, cache_folder, own_folders
 
 STARTER = PACKAGE / "starter"
 CACHE_PARTS = {
@@ -24,14 +24,17 @@ cache = Typer(help="Show the cache's size, or clear it.")
 
 def list_models(manifest: Manifest = None) -> None:
     """Show the models and their implementations."""
-    from harness.plan.manifest import open_project
+    from harness.project.manifest import open_project
     from harness.report.words import printable
 
     for name, model in open_project(manifest).manifest.models.items():
         lines = [f"{name}: {model.title}" if model.title else name]
         width = max(map(len, model.implementations))
         for each, spec in model.implementations.items():
-            expected = "  (expected to differ)" if spec.expect == "differ" else ""
+            expected = {
+                "differ": "  (expected to differ)",
+                "close": "  (expected to be close)",
+            }.get(spec.expect, "")
             lines.append(f"  {each:{width}}  {spec.engine:6}  {spec.file}{expected}")
         print(printable("\n".join(lines)))
 
@@ -56,11 +59,11 @@ def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
 def doctor(jobs: Jobs = None) -> None:
     """Install the toolchain, and try every engine."""
     from harness.cli.progress import showing_progress
-    from harness.pipeline.dispatch import Execution
-    from harness.pipeline.doctor import examine
+    from harness.tasks.queue import Resources
+    from harness.workflows.doctor import try_engines
 
     with showing_progress() as watcher:
-        findings = examine(STARTER, Execution(jobs, fresh=True, watcher=watcher))
+        findings = try_engines(STARTER, Resources(jobs, fresh=True, watcher=watcher))
     for engine, (works, finding) in findings.items():
         print(f"{'✓' if works else '✗'} {engine:7} {finding}")
     print(f"Cache: {cache_folder()}")
@@ -73,8 +76,8 @@ def fetch(
     manifest: Manifest = None,
 ) -> None:
     """Download the manifest's data files and verify their checksums."""
-    from harness.plan import downloads
-    from harness.plan.manifest import open_project
+    from harness.project import downloads
+    from harness.project.manifest import open_project
 
     print(f"The data is in {downloads.fetch(open_project(manifest), mirror)}")
 
@@ -82,11 +85,11 @@ def fetch(
 @cache.callback(invoke_without_command=True)
 def show(context: Context) -> None:
     if context.invoked_subcommand is None:
-        from harness.execute.cache import size
+        from harness.tasks.cache import size
 
         print(cache_folder())
         for part, content in CACHE_PARTS.items():
-            print(f"{size(cache_folder() / part) / 1e6:9,.0f} MB  {content}")
+            print(f"{size(*own_folders(part)) / 1e6:9,.0f} MB  {content}")
 
 
 @cache.command()
@@ -97,5 +100,6 @@ def clear(
 ) -> None:
     """Remove finished fits and compiled models."""
     for part in CACHE_PARTS if everything else ("results", "builds"):
-        shutil.rmtree(cache_folder() / part, ignore_errors=True)
+        for folder in own_folders(part):
+            shutil.rmtree(folder, ignore_errors=True)
         print(f"Cleared {CACHE_PARTS[part]}")

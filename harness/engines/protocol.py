@@ -1,31 +1,52 @@
-"""What every engine offers. All names here are the implementation's own."""
+"""What an engine declares and offers. All names here are the implementation's own."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from harness.draws import Array, Draws
-from harness.errors import FitError, suggest
-from harness.execute.task import Workspace
+from harness.core.draws import Array, Draws, Values
+from harness.core.errors import FitError, suggest
+from harness.core.source import Place
+from harness.tasks.task import Workspace
 
-Point = dict[str, Array]  # a value for each free parameter, on its natural scale
+# NIMBLE 1.4.1 is built for R 4.4, and rpy2 3.6.7 needs R 4.5.
+R_PACKAGES = ("r-base 4.4.3.*", "rpy2 3.6.6.*", "python 3.12.*", "numpy 2.*")
+COMPILER_PACKAGES = ("gxx_linux-64 14.*", "make 4.*")
 
-# Starting points for the density check lie this near the middle of the unconstrained space, where
-# no implementation loses precision. Any analytic difference between densities still shows there.
-NEARBY = 0.2
+JACOBIAN = -1  # in place of a statement, for a term that an engine's own transform adds
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Quick to import, unlike its module."""
+
+    name: str
+    module: str  # whose one subclass of `Implementation` does the work
+    cost: float  # seconds for a small fit with nothing built yet
+    options: tuple[str, ...] | None = ()  # None takes any
+    packages: tuple[str, ...] = ()  # from conda-forge
+    embeds_r: bool = False
+    compiles: bool = False
+    counts_from: int = 1  # its arrays' first index
+    stored: bool = False  # its file holds draws, and not code
 
 
 @dataclass(frozen=True)
 class Program:
-    """An implementation with its data."""
+    """An implementation's file with its data."""
 
     engine: str
     file: str
-    data: dict[str, Array]
+    data: Values
     outputs: list[str]  # the variables wanted from it
     options: dict[str, Any] = field(default_factory=dict)
-    inits: dict[str, Array] = field(default_factory=dict)
+    inits: Values = field(default_factory=dict)
+    # Columns whose header is one of these names in another case. An engine takes one only for a
+    # name that the model cannot do without, since a column `U` is no data for a latent `u`.
+    lookalikes: Values = field(default_factory=dict)
 
     def require_outputs(self, available: list[str]) -> None:
         for name in self.outputs:
@@ -34,11 +55,6 @@ class Program:
                     f"The manifest asks for '{name}', but {self.file} has no such variable. "
                     f"{suggest(name, available)} If it goes by another name there, use 'rename'."
                 )
-
-    def require_options(self, *known: str) -> None:
-        for name in self.options:
-            if name not in known:
-                raise FitError(f"{self.engine} has no option '{name}'. {suggest(name, known)}")
 
 
 @dataclass(frozen=True)
@@ -60,31 +76,84 @@ class Lengths:
 class Sample:
     draws: Draws  # at least the outputs and the free parameters
     sampler: str
+    parameters: list[str]  # the variables that the density may need
     warmup_seconds: float | None  # None if a handwritten sampler does not say when warm-up ends
     divergences: int | None = None  # over all iterations after warm-up, kept or not
     waic: float | None = None
 
 
-class Engine(Protocol):
+@dataclass(frozen=True)
+class Statement:
+    place: Place
+    observed: bool | None  # whether it is likelihood or prior, if that can be told
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A density's structure. A point is a vector of coordinates, unconstrained where possible."""
+
+    shapes: dict[str, tuple[int, ...]]  # of the variables that a point determines
+    owners: Array  # the name of each coordinate's parameter
+    limits: Array  # the least and greatest value of each discrete coordinate, and NaN for others
+    statements: list[Statement]
+    term_statements: Array  # each term's position among them, or `JACOBIAN`
+    definitions: dict[str, Place]  # by variable
+    starts: Array  # points, best first
+    reported: Values = field(default_factory=dict)  # at the starts, variables it cannot work out
+    knows_support: bool = True  # false if the density may be finite where the model is not
+    natural: bool = True  # whether the statements alone give the density of the parameters
+    caveat: str = ""  # why a mismatch would prove nothing
+
+
+class Density(ABC):
+    """Every array has a row for each point."""
+
+    outline: Outline
+
+    @abstractmethod
+    def terms(self, points: Array) -> Array:
+        """They add up to the log density of the coordinates: -inf outside, and NaN if broken."""
+
+    @abstractmethod
+    def values(self, points: Array, names: Collection[str]) -> Values: ...
+
+    @abstractmethod
+    def coordinates(self, parameters: Values) -> Array:
+        """Not finite outside the declared bounds."""
+
+    def relevant(self, names: Collection[str]) -> tuple[Array, Array]:
+        """Masks of the coordinates and terms that remain if only these variables matter.
+
+        An engine with a graph can leave out predictions, which integrate to 1.
+        """
+        sizes = len(self.outline.owners), len(self.outline.term_statements)
+        return np.ones(sizes[0], bool), np.ones(sizes[1], bool)
+
+
+class Implementation(ABC):
+    """A program, loaded in its engine."""
+
     versions: dict[str, str]
 
     def __init__(self, program: Program, workspace: Workspace) -> None:
-        """Load the model, doing no more than the log density needs."""
+        self.program = program
+        self.workspace = workspace
 
-    def compile(self) -> None:
-        """Do the rest of what sampling needs, once."""
+    def compile(self) -> None:  # noqa: B027 (not every engine compiles)
+        """Do what only sampling needs, once."""
 
+    @abstractmethod
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample: ...
 
-    def starting_point(self, rng: np.random.Generator) -> Point:
-        """A point of moderate values, found without running the chains."""
-
-    def parameters(self, point: Point) -> list[str]:
-        """The free parameters among a draw's variables; none if there is no log density."""
-
-    def log_density(self, point: Point) -> float:
-        """Up to a constant and with no Jacobian; not finite outside the support."""
+    def density(self, rng: np.random.Generator) -> Density | None:
+        return None
 
 
 def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(1, 2**31 - 1))
+
+
+def jitters(rng: np.random.Generator, size: int) -> Array:
+    """Offsets for starting points: near, then nearer, then as far as samplers look."""
+    radii = np.repeat([0.2, 0.002, 2], [5, 5, 20])
+    return radii[:, None] * rng.uniform(-1, 1, (len(radii), size))

@@ -11,18 +11,25 @@ import numpy as np
 from rpy2 import rinterface
 from rpy2.rinterface_lib import callbacks, embedded
 
-from harness.errors import FitError
+from harness.core.errors import FitError
+from harness.tasks.task import Workspace
 
 callbacks.consolewrite_print = callbacks.consolewrite_warnerror = sys.stdout.write
 embedded.set_initoptions(("R", "--quiet", "--vanilla", "--no-echo"))
 rinterface.initr(interactive=False)
 
 _ours = rinterface.baseenv["new.env"](parent=rinterface.globalenv)
+_watchers: list[Workspace] = []
 
 
-def source(name: str) -> None:
-    """Load one of this folder's R files, out of the way of the user's names."""
-    rinterface.baseenv["sys.source"](str(Path(__file__).with_name(name)), envir=_ours)
+def source(path: Path) -> None:
+    """Load one of our R files, out of the way of the user's names."""
+    rinterface.baseenv["sys.source"](str(path), envir=_ours)
+
+
+def watch(workspace: Workspace) -> None:
+    """Tell the workspace, from now on, what the user's R code consults."""
+    _watchers.append(workspace)
 
 
 def call(function: str, *arguments: Any) -> Any:
@@ -31,6 +38,10 @@ def call(function: str, *arguments: Any) -> Any:
         return _from_r(_ours[function](*map(_to_r, arguments)))
     except embedded.RRuntimeError as error:
         raise FitError(re.sub(r"\s*\n\s*", " ", str(error)).strip()) from None
+    finally:
+        for workspace in _watchers:
+            workspace.reads.update(_ours["files_read"])
+            workspace.unrepeatable.update(_ours["unseen_uses"])
 
 
 def versions(*packages: str) -> dict[str, str]:
@@ -44,13 +55,13 @@ def _to_r(value: Any) -> Any:
     if isinstance(value, rinterface.Sexp):
         return value
     array = np.asarray(value)
-    cells = array.ravel(order="F").tolist()
+    cells = array.ravel(order="F")
     if array.dtype.kind == "U":
-        return rinterface.StrSexpVector(cells)
+        return rinterface.StrSexpVector(cells.tolist())
     if array.dtype.kind == "b":
-        return rinterface.BoolSexpVector(cells)
-    # Whole numbers go as doubles, like those typed in R: its integers overflow at 2^31.
-    vector = rinterface.FloatSexpVector(cells)
+        vector = rinterface.BoolSexpVector(cells.tolist())
+    else:  # whole numbers go as doubles, like those typed in R: its integers overflow at 2^31
+        vector = rinterface.FloatSexpVector.from_memoryview(cells.astype(float).data)
     return _ours["shaped"](vector, rinterface.IntSexpVector(array.shape))
 
 
@@ -64,9 +75,10 @@ def _from_r(value: Any) -> Any:
         value = _ours["as_double"](value)  # so that NA becomes NaN
     if isinstance(value, rinterface.FloatSexpVector):
         shape = tuple(rinterface.baseenv["dim"](value) or (len(value),))
-        cells = np.frombuffer(rinterface.baseenv["as.vector"](value).memoryview()).copy()
+        vector = rinterface.baseenv["as.vector"](value)
+        cells = np.frombuffer(vector.memoryview() if len(vector) else b"").copy()
         return cells.reshape(shape, order="F")
     return None if value is rinterface.NULL else value
 
 
-source("rbridge.R")
+source(Path(__file__).with_suffix(".R"))

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from harness.records import Model
 from harness.report.canvas import INK, Panel, named_rows, pen, row_text
 from harness.report.palette import Mark, marks_of
 from harness.report.words import rounded
+from harness.runs.records import Model
 
 PHASES = {"compile": "compile", "pilot": "pilot", "warmup": "warm-up", "sample": "sample"}
 HATCHES = {"compile": "", "pilot": "||||||", "warmup": "//////", "sample": None}  # None is solid

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from harness.draws import Array
-from harness.errors import InputError
-from harness.plan.dataset import Dataset
+from harness.core.draws import Array
+from harness.core.errors import InputError
+from harness.project.dataset import Dataset
 from harness.report.canvas import house_style
 from harness.report.gallery import FIGURES, Gallery, Item
 from harness.report.words import MISSING

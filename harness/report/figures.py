@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.judge.curves import CURVES, Curves
-from harness.records import Model
 from harness.report import cost_panels, scalar_panels, vector_panels
 from harness.report.canvas import Panel, house_style
 from harness.report.gallery import FIGURES, Gallery, Item
 from harness.report.scalars import read_pairs
-from harness.store.files import replace_text
+from harness.runs.curves import CURVES, Curves
+from harness.runs.files import replace_text
+from harness.runs.records import Model
 
 
 def draw_standard(model: Model, folder: Path) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from harness.store.files import replace_text
+from harness.runs.files import replace_text
 
 FIGURES = "figures"
 

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from harness.records import Run
 from harness.report.words import finding, printable
+from harness.runs.records import Run
 
 
 def junit_xml(run: Run) -> bytes:
@@ -11,13 +11,15 @@ def junit_xml(run: Run) -> bytes:
     for title, model in run.models.items():
         suite = SubElement(root, "testsuite", name=printable(f"{title} ({model.dataset})"))
         for name, each in model.implementations.items():
-            seconds = sum(time for phase, time in each.seconds.items() if phase != "cpu")
-            case = _case(suite, title, name, seconds)
+            case = _case(suite, title, name, each.total_seconds)
             if not each.as_expected:
                 # Never "skipped", which CI would show as a pass.
                 tag = "failure" if each.verdict in ("agree", "differ") else "error"
                 SubElement(case, tag, type=each.verdict, message=printable(finding(each)))
-        for why in model.unsettled:
+        # An undecided check fails the run even if every verdict is as expected.
+        quiet = all(each.as_expected for each in model.implementations.values())
+        undecided = (each.detail for each in model.ledger if quiet and each.outcome == "undecided")
+        for why in dict.fromkeys([*model.unsettled, *undecided]):
             case = _case(suite, title, "requested checks", 0)
             SubElement(case, "error", type="inconclusive", message=printable(why))
     for parent in (root, *root):

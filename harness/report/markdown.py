@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from harness.records import Model, Run
 from harness.report import phrases, words
+from harness.runs.records import Model, Run
 
 
 def summary(run: Run) -> str:
@@ -34,7 +34,7 @@ def _verdicts(run: Run) -> str:
 
 
 def _findings(title: str, model: Model) -> Iterator[str]:
-    for each in phrases.findings(model):
+    for each in phrases.remarks(model):
         subject = f"{title} / {each.implementation}" if each.implementation else title
         log = f" Log: {each.log}" if each.log else ""
         yield f"- **{_text(subject).strip()}** ({each.label}): {_text(each.text + log)}"

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.judge.curves import BAND_ERRORS, CURVES
-from harness.records import EXACT, Run
 from harness.report import markdown, phrases, words
 from harness.report.scalars import expected_to_differ
 from harness.report.view import View, as_published
-from harness.store.files import replace_text
+from harness.runs.curves import BAND_ERRORS, CURVES
+from harness.runs.files import replace_text
+from harness.runs.records import Run
+from harness.verdict.ledger import EXACT
 
 
 def write_pages(run: Run, folder: Path, *, redraw: bool = False) -> None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from itertools import count
 from math import cos, pi, sin
 
-from harness.records import BASELINE, EXACT, Model
+from harness.runs.records import Model
+from harness.verdict.ledger import BASELINE, EXACT
 
 Outline = list[tuple[float, float]]
 

@@ -1,21 +1,23 @@
 """What the page and the Markdown summary both say."""
 
 from collections.abc import Iterator
-from math import ceil
 from typing import NamedTuple
 
-from harness.records import BASELINE, EXACT, Estimate, Implementation, Model
 from harness.report import words
 from harness.report.words import fixed
+from harness.runs.records import Estimate, Implementation, Model
+from harness.verdict import reasons
+from harness.verdict.ledger import BASELINE, EXACT
 
 RESOLUTION = (
     "“Within … sd” is a verdict's resolution: the draws rule out any larger difference, "
-    "in posterior standard deviations."
+    "in posterior standard deviations. “On …” lists the evidence that it rests on: an exact "
+    "posterior, a baseline, log densities, or other implementations' draws."
 )
 UNRELIABLE = "* The draws cannot estimate this mean. Read the median and the interval."
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     tone: str
     label: str
     text: str
@@ -23,21 +25,26 @@ class Finding(NamedTuple):
     log: str | None = None
 
 
-def findings(model: Model) -> Iterator[Finding]:
+def remarks(model: Model) -> Iterator[Remark]:
     """All that a reader must not miss, with the surprises first."""
     for name, each in sorted(model.implementations.items(), key=lambda item: item[1].as_expected):
         if tone(each) != "agree":
             log = each.log if each.verdict == "failed" else None
-            yield Finding(tone(each), words.verdict_label(each), words.finding(each), name, log)
-    yield from (Finding("inconclusive", "? not checked", why) for why in model.unsettled)
-    yield from (Finding("note", "note", note) for note in model.notes)
+            yield Remark(tone(each), words.verdict_label(each), words.finding(each), name, log)
+    told = [each.reason for each in model.implementations.values()]
+    for why in model.unsettled:
+        if not any(reason.startswith(why.rstrip(".")) for reason in told):
+            yield Remark("inconclusive", "? not checked", why)
+    omissions = (text for each in model.implementations.values() for text in each.left_out)
+    yield from (Remark("note", "left out", text) for text in dict.fromkeys(omissions))
+    yield from (Remark("note", "note", note) for note in model.notes)
 
 
 def tone(each: Implementation) -> str:
     """The verdict, as good or bad news."""
     if each.expect == "differ" and each.verdict in ("agree", "differ"):
         return "expected" if each.as_expected else "differ"
-    return each.verdict
+    return "expected" if each.accepted else each.verdict
 
 
 def qualifiers(each: Implementation) -> list[str]:
@@ -45,6 +52,7 @@ def qualifiers(each: Implementation) -> list[str]:
     count = each.divergences
     parts = [
         f"within {rounded_up(each.resolution)} sd" if each.resolution is not None else "",
+        f"on {', '.join(each.evidence)}" if each.evidence else "",
         f"⚠ {count:,} divergence{'s' * (count > 1)}" if count else "",
         "reused" if each.reused else "",
     ]
@@ -56,8 +64,7 @@ def against(name: str) -> str:
 
 
 def rounded_up(resolution: float | None) -> str:
-    """A bound is never rounded down."""
-    return words.MISSING if resolution is None else fixed(ceil(resolution * 100) / 100, 2)
+    return words.MISSING if resolution is None else reasons.rounded_up(resolution)
 
 
 def has_unreliable_mean(model: Model) -> bool:

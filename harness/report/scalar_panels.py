@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from harness.errors import listing
-from harness.judge.curves import Density, Ecdf, ScalarCurves, Trace
-from harness.records import EXACT, Estimate, Model
+from harness.core.errors import listing
 from harness.report.canvas import Panel, named_rows, panel, pen, row_text
 from harness.report.palette import Mark, marks_of
 from harness.report.phrases import against
 from harness.report.scalars import expected_to_differ
 from harness.report.words import decimals, fixed
+from harness.runs.curves import Density, Ecdf, ScalarCurves, Trace
+from harness.runs.records import Estimate, Model
+from harness.verdict.ledger import EXACT
 
 Marks = Mapping[str, Mark]
 

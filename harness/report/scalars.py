@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.records import BASELINE, EXACT, Model
 from harness.report.words import decimals
-from harness.store.tables import read_table
+from harness.runs.records import Model
+from harness.runs.tables import load_table
+from harness.verdict.ledger import BASELINE, EXACT
 
 MAX_ROWS = 500
 GRAVITY = {"agree": 0, "inconclusive": 1, "differ": 2}
@@ -25,7 +26,7 @@ class ScalarTable:
 
 def read_pairs(folder: Path) -> pd.DataFrame:
     """With each row's largest |z|. Empty if no two fits could be compared."""
-    pairs = read_table(folder / "pairs.csv").reindex(columns=PAIR_COLUMNS + Z_COLUMNS)
+    pairs = load_table(folder / "pairs.csv").reindex(columns=PAIR_COLUMNS + Z_COLUMNS)
     return pairs[PAIR_COLUMNS].assign(z=pairs[Z_COLUMNS].abs().max(axis=1))
 
 
@@ -35,7 +36,7 @@ def expected_to_differ(model: Model) -> list[str]:
 
 
 def scalar_table(model: Model, folder: Path) -> ScalarTable:
-    parameters, aside = read_table(folder / "parameters.csv"), expected_to_differ(model)
+    parameters, aside = load_table(folder / "parameters.csv"), expected_to_differ(model)
     by_scalar = parameters[~parameters["implementation"].isin(aside)].groupby("scalar", sort=False)
     table = (
         parameters.drop_duplicates("scalar")

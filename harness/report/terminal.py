@@ -9,14 +9,20 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from harness.records import EXACT, Implementation, Model, Run
-from harness.report import words
-from harness.report.phrases import rounded_up
+from harness.report import phrases, words
 from harness.report.words import fixed, printable, rounded
+from harness.runs.records import Implementation, Model, Run
+from harness.verdict.ledger import EXACT
 
-WIDE = 100  # columns
+WIDE = 110  # columns
 MAX_ROWS = 20
-COLOURS = {"agree": "green", "differ": "red", "inconclusive": "yellow", "failed": "magenta"}
+COLOURS = {
+    "agree": "green",
+    "differ": "red",
+    "inconclusive": "yellow",
+    "failed": "magenta",
+    "expected": "cyan",
+}
 
 
 def screen(run: Run, folder: Path | None = None, width: int = WIDE) -> Iterator[RenderableType]:
@@ -28,7 +34,7 @@ def screen(run: Run, folder: Path | None = None, width: int = WIDE) -> Iterator[
     if findings:
         yield Text("\n").join([Text(), *findings])
     if any(model.parameters for model in run.models.values()):
-        yield Padding(_parameters(run, width >= WIDE), (1, 0, 0, 0), expand=False)
+        yield Padding(_parameters(run, width >= 100), (1, 0, 0, 0), expand=False)
     if folder:
         yield _text(f"\nReport: {folder / 'index.html'}")
 
@@ -36,20 +42,22 @@ def screen(run: Run, folder: Path | None = None, width: int = WIDE) -> Iterator[
 def _verdicts(run: Run) -> Table:
     sampled = any(model.scalars for model in run.models.values())
     figures = ["±sd", "ESS", "R-hat", "Div", "ESS/s", "Time"] if sampled else []
-    table = _table(["Model (data)", "Verdict"], figures)
+    table = _table(["Model (data)", "Verdict", "Evidence"], figures)
     for title, model in run.models.items():
         table.add_row(_text(title, "bold"), _text(f"({model.dataset})", "bold"))
         for name, each in model.implementations.items():
-            colour = "cyan" if each.as_expected and each.expect == "differ" else _colour(each)
-            verdict = _text(words.verdict_label(each), colour)
-            table.add_row(_text(f"  {name}"), verdict, *(_figures(each) if sampled else ()))
+            verdict = _text(words.verdict_label(each), COLOURS[phrases.tone(each)])
+            evidence = _text("+".join(each.evidence) or words.MISSING)
+            table.add_row(
+                _text(f"  {name}"), verdict, evidence, *(_figures(each) if sampled else ())
+            )
     return table
 
 
 def _figures(each: Implementation) -> list[str]:
-    seconds = sum(time for phase, time in each.seconds.items() if phase != "cpu")
+    seconds = each.total_seconds
     return [
-        rounded_up(each.resolution),
+        phrases.rounded_up(each.resolution),
         fixed(each.ess_bulk, 0),
         fixed(each.r_hat, 3),
         fixed(each.divergences, 0),
@@ -59,12 +67,10 @@ def _figures(each: Implementation) -> list[str]:
 
 
 def _findings(title: str, model: Model, folder: Path | None) -> Iterator[Text]:
-    for name, each in model.implementations.items():
-        if each.verdict != "agree" or not each.as_expected:
-            log = f" Log: {folder / each.log}" if folder and each.log and not each.draws else ""
-            yield _text(f"{title}/{name}: ", "bold") + _text(words.finding(each) + log)
-    for note in model.unsettled + model.notes:
-        yield _text(f"{title}: ", "bold") + _text(note)
+    for each in phrases.remarks(model):
+        subject = f"{title}/{each.implementation}" if each.implementation else title
+        log = f" Log: {folder / each.log}" if folder and each.log else ""
+        yield _text(f"{subject}: ", "bold") + _text(each.text + log)
 
 
 def _parameters(run: Run, wide: bool) -> Table:
@@ -111,10 +117,6 @@ def _table(names: list[str], figures: list[str]) -> Table:
     for name in figures:
         table.add_column(name, justify="right", no_wrap=True)
     return table
-
-
-def _colour(each: Implementation) -> str:
-    return COLOURS["differ" if each.verdict == "agree" and not each.as_expected else each.verdict]
 
 
 def _text(text: str, style: str = "") -> Text:

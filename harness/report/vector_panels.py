@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import NullLocator
 
-from harness.records import BASELINE, EXACT, Model
 from harness.report import phrases
 from harness.report.canvas import Panel, panel, pen
 from harness.report.palette import marks_of
 from harness.report.scalars import expected_to_differ
+from harness.runs.records import Model
+from harness.verdict.ledger import BASELINE, EXACT
 
 MAX_VECTORS = 6
 CROWDED = 100  # elements, past which a log axis gives the worst few room

@@ -7,12 +7,13 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
-from harness.judge.curves import CURVES, Curves
-from harness.records import BASELINE, EXACT, DensityPair, Model, Pair, Published
 from harness.report.gallery import FIGURES, Gallery
 from harness.report.palette import Mark, marks_of
 from harness.report.scalars import ScalarTable, scalar_table
 from harness.report.words import decimals, fixed
+from harness.runs.curves import CURVES, Curves
+from harness.runs.records import DensityPair, Model, Pair, Published
+from harness.verdict.ledger import BASELINE, EXACT
 
 MEDIA = {".svg": "image/svg+xml", ".png": "image/png"}
 

@@ -3,7 +3,7 @@
 import re
 from math import floor, log10
 
-from harness.records import Estimate, Implementation, Run
+from harness.runs.records import Estimate, Implementation, Run
 
 SYMBOLS = {"agree": "✓", "differ": "✗", "inconclusive": "?", "failed": "!"}
 MISSING = "–"
@@ -20,14 +20,25 @@ def verdict_label(each: Implementation) -> str:
         return "≠ differ, as expected"
     if each.expect == "differ" and each.verdict == "agree":
         return "✗ agree, unexpectedly"
+    if each.accepted:
+        return "≈ close, as expected" if each.verdict == "differ" else "· alone, as expected"
     return f"{SYMBOLS[each.verdict]} {each.verdict}"
 
 
 def finding(each: Implementation) -> str:
     """Why the verdict is what it is, with the recorded reason for an expected difference."""
-    if each.expect == "agree" or each.verdict not in ("agree", "differ"):
+    if (
+        each.expect == "agree"
+        or each.verdict not in ("agree", "differ")
+        or (each.expect, each.verdict) == ("close", "agree")
+    ):
         return each.reason
-    lead = "Known cause" if each.as_expected else "This was expected to differ"
+    surprise = (
+        "This was expected to differ"
+        if each.expect == "differ"
+        else "This is beyond the tolerance, and was expected to be close"
+    )
+    lead = "Known cause" if each.as_expected else surprise
     return f"{lead}: {each.because.rstrip('.') or 'no reason is recorded'}. {each.reason}"
 
 
@@ -36,7 +47,7 @@ def headline(run: Run) -> str:
     labels = [verdict_label(each)[2:] for each in everyone]
     counts = "; ".join(f"{labels.count(label)} {label}" for label in dict.fromkeys(labels))
     if any(model.unsettled for model in run.models.values()):
-        counts += "; a requested check was not made"
+        counts = f"{counts}; a requested check was not made".removeprefix("; ")
     lead = {0: "Everything is as expected", 1: "Something differs", 3: "Not settled"}
     return f"{lead[run.exit_status]} ({counts})."
 

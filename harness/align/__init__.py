@@ -1,1 +1,0 @@
-"""Give every fit the same variables, shapes, index order and coordinates."""

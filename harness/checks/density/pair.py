@@ -1,0 +1,166 @@
+"""Compare two implementations' densities, and record what was found."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from harness.checks.density import wording
+from harness.checks.density.diagnosis import Diagnosis, diagnose
+from harness.checks.density.effect import effect_of
+from harness.checks.density.gaps import Bridge
+from harness.checks.density.pairing import guesses, shape_of, views_of
+from harness.checks.density.proof import Match, Mismatch, differing_cells, prove
+from harness.checks.density.side import Side, Unable
+from harness.checks.density.view import View, view_of
+from harness.checks.phrasing import relabelling_hint
+from harness.runs.records import DensityPair
+
+MAX_COMPONENTS = 4  # of a mixture whose relabelling is tried unasked
+
+
+class Pairing:
+    def __init__(
+        self, first: Side, second: Side, variables: list[str], exchangeable: list[list[str]]
+    ) -> None:
+        self._sides, self._variables = (first, second), variables
+        self._listed = [v for v in variables if all(v in s.outline.shapes for s in self._sides)]
+        self._exchangeable = exchangeable
+        self._record = DensityPair(first=first.name, second=second.name, result="match")
+
+    def compare(self) -> DensityPair:
+        try:
+            found, diagnosis = self._conclude(self._exchangeable)
+            if isinstance(found, Match):
+                return self._matched(found)
+            for side in self._sides:
+                if side.outline.caveat:
+                    raise Unable(
+                        f"that of {side.name} may differ only because {side.outline.caveat}"
+                    )
+            return self._mismatched(found, diagnosis or diagnose(found))
+        except Unable as why:
+            detail = f"The log densities could not be compared: {why}."
+            return self._record.model_copy(update={"result": "not comparable", "detail": detail})
+
+    def _conclude(self, exchangeable: list[list[str]]) -> tuple[Match | Mismatch, Diagnosis | None]:
+        if not self._listed:
+            raise Unable("no listed variable follows from the parameters on both sides")
+        for name in self._listed:
+            if len({shape_of(side, name) for side in self._sides}) > 1:
+                shapes = (f"{side.outline.shapes[name]} in {side.name}" for side in self._sides)
+                raise Unable(f"{name} has shape {' and '.join(shapes)}")
+        groups = [[self._listed.index(v) for v in g if v in self._listed] for g in exchangeable]
+        groups = [group for group in groups if group]
+        pairs = [(name, name) for name in self._listed]
+        with suppress(Unable):
+            if _is_whole(views := views_of(*self._sides, pairs)):
+                return prove(*views, groups), None
+
+        # Guesses are exact and quick, so they go before any integral.
+        lead: tuple[Mismatch, Diagnosis] | None = None
+        for views in sorted(guesses(*self._sides, pairs), key=lambda each: not _is_whole(each)):
+            if lead and not _is_whole(views):
+                break
+            with suppress(Unable):
+                if isinstance(found := prove(*views, groups), Match):
+                    return found, None
+                if not lead and found.kind in ("terms", "support"):
+                    lead = found, diagnose(found)
+                    # Whatever the other variables mean, a gap in listed ones alone is real.
+                    if lead[1].certain and max(lead[1].variables) < len(pairs):
+                        return lead
+        try:
+            found = prove(*views_of(*self._sides, pairs), groups)
+        except Unable as why:
+            raise Unable(f"{why}{wording.lead(*lead, len(pairs)) if lead else ''}") from why
+        if lead and isinstance(found, Mismatch) and found.kind == "terms":
+            # Now that the gap is real, the guess shows its statements better than an integral can.
+            return found, replace(lead[1], variables=diagnose(found).variables)
+        return found, None
+
+    def _matched(self, found: Match) -> DensityPair:
+        """A match needs the listed variables to be equal too."""
+        unproven = [name for name in self._variables if name not in self._listed]
+        for bridge in found.bridges:
+            for name in [name for name in unproven if name in bridge.source.side.outline.reported]:
+                if (equal := _reported_equal(bridge, name)) is None:
+                    continue
+                if not equal:
+                    places = {
+                        s.name: [s.outline.definitions[name]]
+                        for s in self._sides
+                        if name in s.outline.definitions
+                    }
+                    return self._differs([name], Diagnosis([], places, "formula"), bridge, None)
+                unproven.remove(name)
+        return self._record.model_copy(update={"gap": found.gap, "unproven": unproven})
+
+    def _mismatched(self, found: Mismatch, diagnosis: Diagnosis) -> DensityPair:
+        first = next(b.source for b in found.bridges if b.source.side is self._sides[0])
+        variables = [first.names[at] for at in diagnosis.variables]
+        record = self._differs(variables, diagnosis, found.bridges[0], found.gap)
+        if found.kind in ("terms", "support") and (
+            effect := effect_of(found.bridges, len(self._listed))
+        ):
+            record.effect, record.effect_bound, record.moves = (
+                effect.size,
+                effect.bound,
+                effect.scalar,
+            )
+        if group := self._mixture(variables):
+            record.detail += " " + relabelling_hint(group)
+        return record
+
+    def _differs(
+        self, variables: list[str], diagnosis: Diagnosis, bridge: Bridge, gap: float | None
+    ) -> DensityPair:
+        places = [place for side in self._sides for place in diagnosis.places.get(side.name, [])]
+        return DensityPair.model_validate(
+            self._record.model_dump()
+            | {
+                "result": "mismatch",
+                "gap": gap,
+                "variables": variables,
+                "kind": diagnosis.kind,
+                "rows": diagnosis.rows,
+                "places": [vars(place) for place in dict.fromkeys(places)],
+                "detail": wording.mismatch(variables, diagnosis, bridge, gap),
+            }
+        )
+
+    def _mixture(self, at_fault: list[str]) -> list[str]:
+        """The variables, if there are any, whose relabelling would remove the difference."""
+        shapes = {name: self._sides[0].outline.shapes[name][:1] for name in self._listed}
+        for size in {shapes[name] for name in at_fault if name in shapes} - {(), (1,)}:
+            if size[0] <= MAX_COMPONENTS and not self._exchangeable:
+                group = [name for name in shapes if shapes[name] == size]
+                with suppress(Unable):
+                    if isinstance(self._conclude([group])[0], Match):
+                        return group
+        return []
+
+
+def _is_whole(views: tuple[View, View]) -> bool:
+    return not any(view.hidden.any() for view in views)
+
+
+def _reported_equal(bridge: Bridge, name: str) -> bool | None:
+    """Whether a variable that a sampler only reports is what the other side makes of its draws."""
+    ours, theirs = bridge.source.side, bridge.target.side
+    if name not in theirs.outline.shapes or len(bridge.orders) > 1:
+        return None
+    try:
+        if not np.array_equal(
+            view_of(theirs, [*bridge.target.names, name]).kept, bridge.target.kept
+        ):
+            return None
+    except Unable:
+        return None
+    found, reported = bridge.read(ours.outline.starts), ours.outline.reported[name]
+    if not found.trusted.any() or reported.shape[1] != theirs.width(name):
+        return None
+    reported = reported[found.trusted]
+    return not differing_cells(
+        reported, theirs.values(found.images[found.trusted], [name]), reported[:1]
+    ).any()

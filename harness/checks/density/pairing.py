@@ -1,0 +1,75 @@
+"""Which variables to set side by side: those the user listed, and guesses at the rest.
+
+A guess may prove two models the same, but never different: it may be the guess that is wrong.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
+
+from harness.checks.density.side import Side, Unable
+from harness.checks.density.view import View, view_of
+
+Pairs = list[tuple[str, str]]  # a name on each side
+
+MAX_GUESSES = 6  # of each sort
+
+
+def views_of(first: Side, second: Side, pairs: Pairs) -> tuple[View, View]:
+    return view_of(first, [a for a, _ in pairs]), view_of(second, [b for _, b in pairs])
+
+
+def shape_of(side: Side, name: str) -> tuple[int, ...]:
+    """A scalar and a vector of one are the same."""
+    return tuple(size for size in side.outline.shapes[name] if size != 1)
+
+
+def guesses(first: Side, second: Side, listed: Pairs) -> Iterator[tuple[View, View]]:
+    """The listed variables with some others, the likeliest first."""
+    seen = [listed]
+    for extra in _extras(first, second, listed):
+        if (pairs := listed + extra) not in seen:
+            seen.append(pairs)
+            with suppress(Unable):
+                yield views_of(first, second, pairs)
+
+
+def _extras(first: Side, second: Side, listed: Pairs) -> Iterator[Pairs]:
+    taken = {name for name, _ in listed}
+    ours, theirs = ([n for n in side.outline.shapes if n not in taken] for side in (first, second))
+    by_spelling = {_spelling(name): name for name in theirs}
+    twins = {name: name if name in theirs else by_spelling.get(_spelling(name)) for name in ours}
+    named = [
+        (name, twin)
+        for name, twin in twins.items()
+        if twin
+        and (twin == name or twin not in ours)
+        and shape_of(first, name) == shape_of(second, twin)
+    ]
+    parameters = [(a, b) for a, b in named if a in first.parameters or b in second.parameters]
+    yield parameters
+    yield named
+    with suppress(Unable):
+        views = views_of(first, second, listed + parameters)
+        yield from (parameters + more for more in _by_shape(*views))
+        yield from (parameters + [(a, b) for b, a in more] for more in _by_shape(*views[::-1]))
+    for doubtful in parameters[:MAX_GUESSES]:  # one name with two meanings
+        yield [pair for pair in named if pair != doubtful]
+
+
+def _by_shape(view: View, other: View) -> Iterator[Pairs]:
+    """Ways to pair a view's unmatched parameters with the other side's spare variables."""
+    spare = [name for name in other.side.outline.shapes if name not in other.names]
+    left = list(dict.fromkeys(view.side.outline.owners[view.hidden].tolist()))
+    options = {
+        n: [s for s in spare if shape_of(other.side, s) == shape_of(view.side, n)] for n in left
+    }
+    options = {name: found for name, found in options.items() if found}
+    choices = islice(product(*options.values()), 1000)
+    distinct = (choice for choice in choices if len(set(choice)) == len(choice))
+    return (list(zip(options, choice, strict=True)) for choice in islice(distinct, MAX_GUESSES))
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[._]", "", name.casefold())

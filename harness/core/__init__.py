@@ -1,0 +1,1 @@
+"""Draws, names, errors and shared statistics. NumPy only, because R's worker imports it."""

@@ -1,0 +1,1 @@
+"""What a report shows beside the verdict. Nothing here bears on it."""

@@ -1,0 +1,130 @@
+"""Read one fit's draws from a file, a folder or memory.
+
+xarray and rdata are slow to import, so each is imported only for its own formats.
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from harness.core.draws import Draws
+from harness.core.errors import InputError, listing
+from harness.formats.arrays import from_arrays
+from harness.formats.coda import chain_files, is_coda_index, read_coda
+from harness.formats.files import reading
+from harness.formats.json_file import is_json
+from harness.formats.plain import read_plain
+from harness.formats.posteriordb import read_posteriordb
+from harness.formats.stan import is_stan_csv, read_stan_csv, read_stan_folder
+
+NETCDF = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
+R_DATA = (".rds", ".rda", ".rdata")
+TABLES = (".csv", ".tsv")
+
+
+def read_draws(path: Path) -> Draws:
+    """Read a file, or a folder of one fit's files."""
+    with reading(path):
+        path.stat()  # so that an absent file is not called damaged
+        return _read_folder(path) if path.is_dir() else _read_file(path)
+
+
+def as_draws(obj: object, name: str) -> Draws:
+    """Convert an ArviZ or xarray object, or a dict of arrays shaped (chain, draw, ...)."""
+    try:
+        return _convert(obj)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _convert(obj: object) -> Draws:
+    import xarray as xr
+
+    from harness.formats.labelled import from_xarray
+
+    if isinstance(obj, Draws):
+        return obj
+    if isinstance(obj, xr.Dataset | xr.DataTree) or type(obj).__name__ == "InferenceData":
+        return from_xarray(obj)
+    if not isinstance(obj, Mapping):
+        raise InputError(
+            f"Expected an InferenceData, a DataTree, a Dataset or a dict of arrays, "
+            f"not {type(obj).__name__}."
+        )
+    if any(isinstance(value, xr.DataArray) for value in obj.values()):
+        raise InputError("A dict would lose its DataArrays' labels. Pass xarray.Dataset(draws).")
+    draws = from_arrays(obj)
+    if draws.chains > draws.length:
+        raise InputError(
+            f"This would be {draws.chains:,} chains of {draws.length:,} draws. "
+            "Each array should be shaped (chain, draw, ...); for one chain, pass array[None]."
+        )
+    return draws
+
+
+def _read_file(path: Path) -> Draws:
+    if path.suffix.lower() in NETCDF:
+        from harness.formats.labelled import read_netcdf
+
+        return read_netcdf(path)
+    if path.suffix.lower() in R_DATA:
+        from harness.formats.r_data import read_r_data
+
+        return read_r_data(path)
+    if is_json(path):
+        return read_posteriordb(path)
+    if is_coda_index(path):
+        return read_coda(path)
+    if is_stan_csv(path):
+        return read_stan_csv([path])
+    for index in filter(is_coda_index, path.parent.iterdir()):
+        if path in chain_files(index):
+            raise InputError(f"This is one CODA chain. Give its folder or its index, {index.name}.")
+    return read_plain(path)
+
+
+def _read_folder(folder: Path) -> Draws:
+    files = [path for path in folder.iterdir() if path.is_file() and path.name[0] != "."]
+    files.sort(key=lambda path: (len(path.name), path.name))  # so 10 comes after 9
+    stan = [path for path in files if path.suffix.lower() == ".csv" and is_stan_csv(path)]
+    others = [path for path in files if path not in stan and _may_hold_draws(path)]
+    if stan and not others:
+        return _distinct(read_stan_folder(stan), stan)
+    if len(others) > 1 or stan:
+        found = listing(path.name for path in others + stan)
+        raise InputError(f"The folder mixes fits or formats: {found}. Keep one fit in a folder.")
+    if not others:
+        raise InputError("The folder holds no file of draws. If there is one, give its own path.")
+    with reading(others[0]):
+        draws = _read_file(others[0])
+    return _distinct(draws, chain_files(others[0])) if is_coda_index(others[0]) else draws
+
+
+def _may_hold_draws(path: Path) -> bool:
+    """Logs, programs, Stan's profiles and JSON objects (data, settings, metrics) do not."""
+    if path.suffix.lower() == ".json":
+        with path.open("rb") as file:
+            return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
+    if path.suffix.lower() == ".csv":
+        with path.open("rb") as file:
+            return not file.read(100).startswith(b"name,thread_id,")
+    return path.suffix.lower() in NETCDF + R_DATA + TABLES or is_json(path) or is_coda_index(path)
+
+
+def _distinct(draws: Draws, paths: list[Path]) -> Draws:
+    """Refuse a copy of a chain, which would pass for evidence of convergence and precision."""
+    arrays = draws.values.values()
+    for one, other in combinations(range(len(paths)), 2):
+        same = all(
+            np.array_equal(array[one, draw], array[other, draw], equal_nan=True)
+            for draw in range(draws.length)
+            for array in arrays
+        )
+        if same and any((array[one] != array[one, 0]).any() for array in arrays):
+            raise InputError(
+                f"{paths[one].name} and {paths[other].name} hold the same draws. "
+                "Remove the copy, or run each chain with its own seed or id."
+            )
+    return draws

@@ -1,1 +1,0 @@
-"""The statistics behind a verdict. Nothing here knows of engines. See docs/verdicts.md."""

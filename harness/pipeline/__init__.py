@@ -1,1 +1,0 @@
-"""The stages joined up: plan, fit, align, compare, store, report."""

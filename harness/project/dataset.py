@@ -1,0 +1,129 @@
+"""A model's data, loaded and checked once for all engines."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import chdir, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.core.draws import Array
+from harness.core.errors import InputError, describe, suggest
+from harness.core.folders import digest
+from harness.core.usercode import forgetting_imports, load_function
+from harness.formats.table import Table, read_table
+from harness.project import schema
+from harness.project.downloads import data_folder
+from harness.project.manifest import Project
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What a loader may return instead of a plain dictionary of values."""
+
+    name: str
+    values: Mapping[str, Any]  # numbers, for the engines
+    labels: Mapping[str, list[str]] = field(default_factory=dict)  # text, for coordinates
+    extras: Mapping[str, Any] = field(default_factory=dict)  # for the model's figures alone
+    aliases: Mapping[str, str] = field(default_factory=dict)  # a name in the code -> its header
+
+    @property
+    def lookalikes(self) -> dict[str, Any]:
+        return {name: self.values[header] for name, header in self.aliases.items()}
+
+    def hashes(self) -> dict[str, str]:
+        """Of each value to 10 digits, so that another machine's arithmetic gives the same."""
+        parts = {name: np.frexp(np.asarray(value, float)) for name, value in self.values.items()}
+        return {
+            name: digest(np.nan_to_num(fraction, nan=2).round(10).tobytes() + power.tobytes())[:12]
+            for name, (fraction, power) in sorted(parts.items())
+        }
+
+
+def load_dataset(
+    project: Project, model: schema.ModelSpec, override: Path | None, wanted: set[str]
+) -> Dataset:
+    """`wanted` holds the names that the implementations mention: other columns may be faulty."""
+    file, _, function = (model.data or "").rpartition(".py:")
+    if file and (dataset := _from_loader(project, f"{file}.py:{function}", override)):
+        origin: object = project.root / f"{file}.py"
+    elif path := override or (model.data and project.root / model.data):
+        origin, dataset = path, _from_table(read_table(Path(path)), model, wanted)
+    else:
+        origin, dataset = project.path, Dataset("no data", {})
+    return replace(dataset, values=_checked(dataset.values, model, str(origin)))
+
+
+def _from_loader(project: Project, reference: str, override: Path | None) -> Dataset | None:
+    """Call a loader with those of `file` and `folder` that it takes. None if it is bypassed."""
+    offered = {"file": override and override.resolve(), "folder": data_folder(project)}
+    try:
+        with chdir(project.root), forgetting_imports(project.root):
+            loader = load_function(reference)
+            takes = inspect.signature(loader).parameters
+            if override and "file" not in takes:
+                return None
+            loaded = loader(**{name: path for name, path in offered.items() if name in takes})
+    except Exception as error:
+        raise InputError(describe(error, project.root)) from error
+    if isinstance(loaded, Dataset):
+        return loaded
+    if not isinstance(loaded, Mapping):
+        raise InputError(f"{reference} must return values by name, not {type(loaded).__name__}.")
+    labels = {name: list(v) for name, v in loaded.items() if np.asarray(v).dtype.kind == "U"}
+    values = {name: value for name, value in loaded.items() if name not in labels}
+    return Dataset(override.stem if override else loader.__name__, values, labels)
+
+
+def _from_table(table: Table, model: schema.ModelSpec, wanted: set[str]) -> Dataset:
+    labelling = {source for source in model.coords.values() if isinstance(source, str)}
+    declared = {*model.columns, *model.indices, *model.missing}
+    readers = {"count": table.counts, "positive": table.positives}
+    values: dict[str, Any] = {} if table.rows is None else {"N": table.rows}
+    for name in declared:
+        read = readers.get(model.columns.get(name, ""), table.numbers)
+        values[name] = read(name, missing=name in model.missing)
+    for name in {*table.names} - set(map(table.find, declared)):
+        # Code may reach the others by a computed name, so they are passed on if they are clean.
+        with nullcontext() if name in wanted and not table.is_text(name) else suppress(InputError):
+            values[name] = table.numbers(name)
+    known_as = {table.find(name): name for name in declared}
+    aliases = {}
+    for name in sorted(wanted - values.keys() - {*model.variables}):
+        column = table.find(name)
+        # A header in another case may do, unless the code uses that spelling too.
+        if column and not table.is_text(column) and (column == name or column not in wanted):
+            aliases[name] = key = known_as.get(column, column)
+            values[key] = values[key] if key in values else table.numbers(column)
+    labels = {name: table.keys(name) for name in labelling}
+    title = table.path.name.partition(".")[0] or table.path.name
+    return Dataset(title, values, labels, aliases=aliases)
+
+
+def _checked(values: Mapping[str, Any], model: schema.ModelSpec, origin: str) -> dict[str, Array]:
+    arrays = {}
+    for name, value in sorted(values.items()):
+        array = np.asarray(value)
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"{origin}: '{name}' is not a number or a regular array of numbers.")
+        arrays[name] = array.astype({"f": float, "b": bool}.get(array.dtype.kind, np.int64))
+        bad = np.isinf(array) if name in model.missing else ~np.isfinite(array)
+        _refuse(
+            origin, name, bad, "is blank or infinite. If blanks are meant, list it in 'missing'"
+        )
+    for name in (*model.indices, *model.missing):
+        if name not in arrays:
+            raise InputError(f"{origin} has no '{name}'. {suggest(name, arrays)}")
+    for name in model.indices:
+        bad = ~((arrays[name] >= 1) & (arrays[name] % 1 == 0))
+        _refuse(origin, name, bad, "is not an index: in the data, indices count from 1")
+        arrays[name] = arrays[name].astype(np.int64)
+    return arrays | {f"{name}_missing": np.isnan(arrays[name]) * 1 for name in model.missing}
+
+
+def _refuse(origin: str, name: str, bad: Array, cause: str) -> None:
+    if bad.any():
+        index = ",".join(str(i + 1) for i in np.argwhere(bad)[0])
+        raise InputError(f"{origin}: {name}{f'[{index}]' if index else ''} {cause}.")

@@ -1,0 +1,99 @@
+"""Queue tasks on an executor, and reuse those that have run before."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Self
+
+from harness.core.errors import FitError
+from harness.core.folders import cache_folder
+from harness.tasks import cache
+from harness.tasks.local import LocalExecutor
+from harness.tasks.task import LOG, RECEIPT, Executor, Receipt, Task, Value
+
+Watcher = Callable[[str, str], None]  # told a task's label and its new phase
+ENDINGS = ("done", "reused", "failed")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How a run is carried out. None of this changes its draws."""
+
+    jobs: int | None = None
+    fresh: bool = False
+    scheduler: str | None = None
+    memory_limit: float | None = None  # GB for each fit
+    watcher: Watcher = field(default=lambda label, phase: None)
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Value]):
+    value: Value | None  # None if it failed
+    error: str
+    folder: Path
+    reused: bool
+
+
+class Queue:
+    """A context manager: leaving it stops every process, and removes what was not cached."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._watcher = resources.watcher
+        self._fresh = resources.fresh
+        self._scratch = cache.scratch_folder(cache_folder())
+        memory_limit = resources.memory_limit and resources.memory_limit * 1e9
+        jobs = resources.jobs or len(os.sched_getaffinity(0))
+        self._here: Executor = LocalExecutor(jobs, memory_limit)
+        self._anywhere: Executor = self._here
+        if resources.scheduler:
+            from harness.tasks.cluster import ClusterExecutor
+
+            self._anywhere = ClusterExecutor(resources.scheduler, memory_limit)
+        self._threads = ThreadPoolExecutor(self._anywhere.slots)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._watcher = lambda label, phase: None
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for executor in {self._here, self._anywhere}:
+            executor.close()
+        self._scratch.cleanup()
+        if not any(error):
+            cache.prune()
+
+    def submit(self, label: str, task: Task[Any, Value]) -> Future[Finished[Value]]:
+        self._watcher(label, "waiting")
+        return self._threads.submit(self._run, label, task)
+
+    def _run(self, label: str, task: Task[Any, Value]) -> Finished[Value]:
+        def progress(phase: str) -> None:
+            self._watcher(label, phase)
+
+        executor = self._anywhere if task.portable else self._here
+        folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+        try:
+            software = " ".join(executor.fingerprint(part.runtime, progress) for part in task.parts)
+            key = cache.key(task, software)
+            if not self._fresh and (entry := cache.find(key, task.root)):
+                progress("reused")
+                return Finished(Receipt.load(entry).value, "", entry, reused=True)
+            executor.execute(task, folder, progress)
+            if not (folder / RECEIPT).exists():
+                raise FitError("The process ended early, without a result.")
+            receipt = Receipt.load(folder)
+            if receipt.error is not None:
+                raise FitError(receipt.error)
+        except FitError as error:
+            with (folder / LOG).open("a", encoding="utf-8") as log:
+                print(error, file=log)
+            progress("failed")
+            return Finished(None, str(error), folder, reused=False)
+        if receipt.reads is not None and key == cache.key(task, software):
+            folder = cache.keep(key, folder)
+        progress("done")
+        return Finished(receipt.value, "", folder, reused=False)

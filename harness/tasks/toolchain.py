@@ -1,0 +1,105 @@
+"""The programs that engines need, installed from conda-forge on first use."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from filelock import FileLock
+
+from harness.core.errors import FitError
+from harness.core.folders import cache_folder, digest, own_folder, plain_path
+from harness.tasks.task import Progress
+
+DOWNLOADS = "harness-downloads"
+
+# R's own script reconfigures Java, slowly, and writes into the prefix.
+ACTIVATE = """
+for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+    case "$script" in *r-base*) ;; *) . "$script" > /dev/null ;; esac
+done
+env -0
+"""
+
+# Settings for the user's own R, conda or compiler, which would break ours.
+FOREIGN = ("R_", "CONDA", "CMDSTAN", "CXX", "CPP", "CFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS", "CC")
+
+
+def location(packages: tuple[str, ...]) -> Path:
+    if chosen := os.environ.get("HARNESS_TOOLCHAIN"):
+        return plain_path(Path(chosen).expanduser().resolve())
+    name = digest(" ".join(packages).encode())[:12]
+    return plain_path(cache_folder()) / "toolchains" / name
+
+
+def ensure(packages: tuple[str, ...], progress: Progress) -> Path:
+    """Return the prefix, installing it if need be. It exists only once it is complete."""
+    prefix = location(packages)
+    if os.environ.get("HARNESS_TOOLCHAIN"):
+        if not (prefix / "conda-meta").is_dir():
+            raise FitError(f"HARNESS_TOOLCHAIN is {prefix}, which is not a conda prefix.")
+    elif not prefix.exists():
+        progress("installing")
+        with FileLock(own_folder(prefix.with_name(DOWNLOADS)) / f"{prefix.name}.lock"):
+            if not prefix.exists():
+                _install(list(packages), prefix, progress)
+    return prefix
+
+
+def environment(prefix: Path) -> dict[str, str]:
+    """The variables that activating the prefix would give, free of the user's own R."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
+    clean |= {
+        "CONDA_PREFIX": str(prefix),
+        "PATH": f"{prefix / 'bin'}:{clean.get('PATH', os.defpath)}",
+        "R_HOME": str(prefix / "lib" / "R"),
+        "R_LIBS_USER": str(prefix / "lib" / "R" / "library"),
+        "R_PROFILE_USER": os.devnull,
+        "R_ENVIRON_USER": os.devnull,
+        "R_ENABLE_JIT": "0",  # compiling NIMBLE's many run-once closures costs more than it saves
+        "LC_ALL": "C.UTF-8",
+    }
+    listed = subprocess.run(["bash", "-c", ACTIVATE], env=clean, capture_output=True, check=True)
+    return dict(line.split("=", 1) for line in os.fsdecode(listed.stdout).split("\0") if line)
+
+
+def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
+    import rattler
+
+    class Bar(rattler.InstallerReporter):
+        done = total = 0
+
+        def on_transaction_start(self, total_operations: int) -> None:
+            self.total = total_operations
+
+        def on_transaction_operation_complete(self, operation: int) -> None:
+            self.done += 1
+            filled = 10 * self.done // self.total
+            progress(f"installing [{'#' * filled:-<10}]")
+
+    async def install(staging: Path) -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=prefix.parent / DOWNLOADS / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records,
+            staging,
+            alternative_target_prefix=prefix,
+            cache_dir=prefix.parent / DOWNLOADS / "packages",
+            execute_link_scripts=False,
+            show_progress=False,
+            reporter=Bar(),  # type: ignore[abstract]
+        )
+
+    staging = prefix.with_suffix(".partial")
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        asyncio.run(install(own_folder(staging)))
+    except Exception as error:
+        shutil.rmtree(staging, ignore_errors=True)
+        raise FitError(f"The toolchain could not be installed in {prefix}: {error}") from error
+    staging.rename(prefix)

@@ -1,0 +1,1 @@
+"""The stages joined into `run`, `check`, `compare` and `baseline`."""
