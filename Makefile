@@ -18,6 +18,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks.speed
@@ -25,6 +26,7 @@ bench: $(VENV)/installed
 calibrate: $(VENV)/installed
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.planted
+	$(BIN)/python -m benchmarks.equivalence
 	$(BIN)/python -m benchmarks.seeds
 
 $(VENV)/installed: pyproject.toml

@@ -18,10 +18,10 @@ import pymc as pm
 from cmdstanpy import CmdStanModel
 
 from harness import Settings
+from harness.core.usercode import load_module, native
 from harness.project.manifest import documented_models, open_project
 from harness.project.planner import Choices, plan
 from harness.runs.folder import read_run
-from harness.core.usercode import load_module, native
 
 Values = dict[str, Any]
 
@@ -78,7 +78,7 @@ def main(run_folder: Path) -> None:
     script = [f"source('{Path(__file__).with_suffix('.R')}')"]
     fits, from_r = [], {}
     for model in plan(project, Choices()):
-        data, names = native(dict(model.dataset.values)), model.spec.variables
+        data, names = native(model.dataset.values), model.spec.variables
         for name, candidate in model.candidates.items():
             engine, file = candidate.spec.engine, project.root / candidate.spec.file
             run = stored[model.name].implementations[name].settings

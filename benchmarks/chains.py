@@ -1,14 +1,24 @@
 """Simulated chains with known posteriors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import signal, special
 
+from harness.checks.exact import exact_reference
+from harness.checks.measurements import Measurements, measure
+from harness.checks.protocol import Scope
+from harness.core.contrast import FALSE_ALARMS
 from harness.core.draws import Array, Draws
+from harness.core.layout import align
+from harness.engines.lengthening import ESS, TOLERANCE, lengthen, shortfall
 from harness.engines.protocol import Lengths
-from harness.engines.lengthening import ESS, lengthen, shortfall
+from harness.runs.records import Implementation, Model
+from harness.verdict.ledger import EXACT, Entrant, Evidence
+from harness.workflows.brief import Brief
+from harness.workflows.judging import judge
 
 # Each turns a standard normal into another distribution.
 SHAPES: dict[str, Callable[[Array], Array]] = {
@@ -29,6 +39,7 @@ class Family:
     autocorrelation: float = 0
     scalars: int = 20
     correlation: float = 0  # between every two scalars
+    sticky: float = 0  # the chance of staying put, as after a rejected proposal
 
     def draw(
         self, rng: np.random.Generator, chains: int = 4, draws: int = 1000, thin: int = 1
@@ -39,7 +50,11 @@ class Family:
         shared = rng.standard_normal((chains, draws, 1))
         noise = np.sqrt(1 - self.correlation) * own + np.sqrt(self.correlation) * shared
         noise[:, 1:] *= np.sqrt(1 - memory**2)
-        return Draws({"x": SHAPES[self.shape](signal.lfilter([1], [1, -memory], noise, axis=1))})
+        path = np.asarray(signal.lfilter([1], [1, -memory], noise, axis=1))
+        if self.sticky:
+            moves = rng.random((chains, draws, 1)) >= self.sticky**thin
+            path = np.take_along_axis(path, np.maximum(moves.cumsum(axis=1) - 1, 0), axis=1)
+        return Draws({"x": SHAPES[self.shape](path)})
 
     def to_precision(self, rng: np.random.Generator, chains: int = 4, draws: int = 1000) -> Draws:
         """Lengthened by the rule that real fits follow."""
@@ -63,6 +78,8 @@ def spoil(fit: Draws, how: str) -> Draws:
             x[1, 7, 0] = np.nan
         case "one infinite draw":
             x[1, 7, 0] = np.inf
+        case "burn-in left in one chain":
+            x[0, :25, 0] += np.linspace(30, 5, 25)
         case "100 draws a chain":
             x = x[:, :100]
         case _:
@@ -75,5 +92,25 @@ DAMAGE = (
     "chains in different modes",
     "one NaN draw",
     "one infinite draw",
+    "burn-in left in one chain",
     "100 draws a chain",
 )
+
+
+def judged(
+    fits: Mapping[str, Draws],
+    exact: Mapping[str, Any] | None = None,
+    expected: Collection[str] = (),
+    tolerance: float = TOLERANCE,
+) -> tuple[Model, Measurements]:
+    """What `compare` concludes, without its files."""
+    layout = align(fits)
+    entrants = {name: Entrant(name, "differ" if name in expected else "agree") for name in fits}
+    evidence: tuple[Evidence, ...] = ("exact", "draws") if exact else ("draws",)
+    scope = Scope(entrants, tuple(layout.members), tolerance, evidence, FALSE_ALARMS)
+    records = {
+        n: Implementation(engine="draws", verdict="failed", expect=e.expect)
+        for n, e in entrants.items()
+    }
+    draws = measure(layout, {EXACT: exact_reference(exact, layout)} if exact else {}, expected)
+    return judge(Brief("m", scope, Model(dataset="", implementations=records)), draws), draws

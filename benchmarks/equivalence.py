@@ -45,15 +45,22 @@ def check(pair: dict[str, Any], sources: dict[str, str], folder: Path) -> Trial:
     lines += [pair.get("keys", ""), "[models.m.implementations]"]
     for file, text in sources.items():
         (folder / file).write_text(text, encoding="utf-8")
-        lines.append(f'{Path(file).stem} = {{ engine = "{ENGINES[Path(file).suffix]}", file = "{file}" }}')
+        lines.append(
+            f'{Path(file).stem} = {{ engine = "{ENGINES[Path(file).suffix]}", file = "{file}" }}'
+        )
     (folder / "data.json").write_text(json.dumps(pair["data"]))
     (folder / "harness.toml").write_text("\n".join(lines))
     started = time.perf_counter()
     run = check_models(folder, Choices(), Resources(fresh=True), None, "")
     model = run.models["m"]
-    reasons = (each.reason for each in model.implementations.values())
+    reasons = (each.reason for each in model.implementations.values() if not model.densities)
     found = next(iter(model.densities), None)
-    return Trial(run.exit_status, found, " ".join(dict.fromkeys(reasons)), time.perf_counter() - started)
+    return Trial(
+        run.exit_status,
+        found,
+        " ".join([*reasons, f"{found.detail} {found.places}" if found else ""]),
+        time.perf_counter() - started,
+    )
 
 
 def lines_at_fault(pair: dict[str, Any]) -> set[tuple[str, int]]:
@@ -73,17 +80,34 @@ def main() -> int:
     for name in names:
         pair = load_pair(name)
         with tempfile.TemporaryDirectory() as folder:
-            right, twin = (check(pair, each, Path(folder)) for each in (pair["sources"], twin_sources(pair)))
+            right, twin = (
+                check(pair, each, Path(folder)) for each in (pair["sources"], twin_sources(pair))
+            )
         named = {(each.file, each.line) for each in twin.found.places} if twin.found else set()
         wanted = lines_at_fault(pair)
-        lines = "exactly" if named == wanted else "among others" if named > wanted else "one side" if named & wanted else "no"
-        verdicts = [{0: "agree", 1: "differ"}.get(each.status, "undecided") for each in (right, twin)]
-        counts.update([f"right pairs {verdicts[0]}", f"twins {verdicts[1]}", f"lines named: {lines}"])
+        lines = (
+            "exactly"
+            if named == wanted
+            else "among others"
+            if named > wanted
+            else "one side"
+            if named & wanted
+            else "no"
+        )
+        verdicts = [
+            {0: "agree", 1: "differ"}.get(each.status, "undecided") for each in (right, twin)
+        ]
+        counts.update(
+            [f"right pairs {verdicts[0]}", f"twins {verdicts[1]}", f"lines named: {lines}"]
+        )
         print(f"| {name} | {' | '.join(verdicts)} | {lines} | {right.seconds:.1f} |", flush=True)
         for trial, as_meant in (right, right.status == 0), (twin, lines == "exactly"):
             if not as_meant:
                 print(f"    {trial.reason[:700]} {sorted(wanted)}", file=sys.stderr)
-    print(f"\nOf {len(names)}: " + "; ".join(f"{key} {count}" for key, count in sorted(counts.items())))
+    print(
+        f"\nOf {len(names)}: "
+        + "; ".join(f"{key} {count}" for key, count in sorted(counts.items()))
+    )
     return counts["right pairs differ"] + counts["twins agree"]
 
 

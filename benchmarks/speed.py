@@ -17,14 +17,17 @@ import numpy as np
 import pandas as pd
 
 import harness
-from harness.formats.arviz import write_netcdf
 from harness.core.draws import Draws
-from harness.tasks import toolchain
-from harness.engines.fitting import load_draws
+from harness.core.layout import align
 from harness.core.summary import summarise
-from harness.workflows.dispatch import Dispatcher, Execution
+from harness.engines import TOOLCHAIN
+from harness.engines.fitting import load_draws
+from harness.formats.arviz import write_netcdf
 from harness.project.manifest import Project, documented_models, open_project
 from harness.project.planner import Choices, plan
+from harness.tasks import toolchain
+from harness.tasks.queue import Queue, Resources
+from harness.workflows.examine import submit_fits
 
 ROOT = documented_models().parent
 HARNESS = [sys.executable, "-m", "harness"]
@@ -49,7 +52,7 @@ def race(work: str, ours: float, theirs: float) -> Row:
 
 def main_job() -> Iterator[Row]:
     """Both sides start with the toolchain installed and nothing built, headers included."""
-    prefix = toolchain.ensure((), print)
+    prefix = toolchain.ensure(TOOLCHAIN, print)
     for folder in ("data", "py_models", "r_models", "stan_models"):
         shutil.copytree(ROOT / folder, folder)
     shutil.copy(ROOT / "harness.toml", ".")
@@ -98,18 +101,16 @@ def samplers() -> Iterator[Row]:
 
 def _ess_per_second(project: Project, model: str, data: Path) -> dict[str, float]:
     choices = Choices((model,), data=data, sampling={"chains": 2, "draws": 2000, "thin": 1})
-    (chosen,), execution = plan(project, choices), Execution(fresh=True)
-    with execution.start() as runner:
-        dispatcher = Dispatcher(project, runner, execution)
-        pending = {
-            name: dispatcher.fit(chosen, name) for name in ("nimble", "stan", "pymc", "python")
-        }
+    (chosen,) = plan(project, choices)
+    with Queue(Resources(fresh=True)) as queue:
+        pending = submit_fits(queue, chosen, ["nimble", "stan", "pymc", "python"])
         rates = {}
-        for name, outcome in {name: each.result() for name, each in pending.items()}.items():
-            if outcome.error:
-                raise RuntimeError(f"{model}/{name}: {outcome.error}")
-            seconds = outcome.value.seconds.get("warmup", 0) + outcome.value.seconds["sample"]
-            rates[name] = summarise(load_draws(outcome.folder))["ess_bulk"].min() / seconds
+        for name, finished in {name: each.result() for name, each in pending.items()}.items():
+            if not finished.value:
+                raise RuntimeError(f"{model}/{name}: {finished.error}")
+            seconds = finished.value.seconds.get("warmup", 0) + finished.value.seconds["sample"]
+            summary = summarise(align({name: load_draws(finished.folder)}), name)
+            rates[name] = summary.ess_bulk.min() / seconds
     return rates
 
 

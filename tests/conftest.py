@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.tasks import toolchain
 from harness.core.folders import cache_folder
+from harness.engines import TOOLCHAIN
+from harness.tasks import toolchain
 
 USERS_CACHE = cache_folder()
 
@@ -24,13 +25,13 @@ def sample(data, settings, rng):
 def private_cache(tmp_path_factory, request):
     """No stored result is reused, so engines really run. The toolchain and builds are shared."""
     if any(item.get_closest_marker("engine") for item in request.session.items):
-        toolchain.ensure((), print)
+        toolchain.ensure(TOOLCHAIN, print)
     cache = tmp_path_factory.mktemp("cache")
     (USERS_CACHE / "builds").mkdir(parents=True, exist_ok=True)
     (cache / "builds").symlink_to(USERS_CACHE / "builds")
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("HARNESS_DATA_DIR", raising=False)
-        patch.setenv("HARNESS_TOOLCHAIN", str(toolchain.location()))
+        patch.setenv("HARNESS_TOOLCHAIN", str(toolchain.location(TOOLCHAIN)))
         patch.setenv("HARNESS_CACHE_DIR", str(cache))
         yield cache
 

@@ -1,17 +1,21 @@
 """A cache must never give a stale verdict."""
 
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
+import h5py
 import pytest
 
 from harness.engines.fitting import DRAWS, load_draws
-from harness.workflows.dispatch import Dispatcher, Execution
 from harness.project.manifest import open_project
 from harness.project.planner import Choices, plan
+from harness.tasks.queue import Queue, Resources
+from harness.workflows.examine import submit_fits
 
 pytestmark = pytest.mark.engine
 
@@ -22,16 +26,16 @@ def empty_cache(private_cache):
 
 
 def fit(name="a", fresh=False, **choices):
-    project, execution = open_project(), Execution(fresh=fresh)
-    with execution.start() as runner:
-        model = plan(project, Choices(**choices))[0]
-        outcome = Dispatcher(project, runner, execution).fit(model, name).result()
-    assert not outcome.error
-    return outcome
+    with Queue(Resources(fresh=fresh)) as queue:
+        model = plan(open_project(), Choices(**choices))[0]
+        finished = submit_fits(queue, model, [name])[name].result()
+        assert not finished.error
+        mean = load_draws(finished.folder).values["mu"].mean()
+    return SimpleNamespace(reused=finished.reused, folder=finished.folder, mean=mean)
 
 
 def centre(outcome):
-    return round(load_draws(outcome.folder).values["mu"].mean())
+    return round(outcome.mean)
 
 
 def edit(file, old, new):
@@ -107,7 +111,81 @@ def test_two_runs_at_once_share_the_cache_and_users_can_clear_it(project, cli, t
     assert Path("x/m/parameters.csv").read_text() == Path("y/m/parameters.csv").read_text()
     assert "MB finished fits" in cli("cache", **cache).said
     assert cli("cache", "clear", **cache).returncode == 0
-    assert not (tmp_path / "cache/results").exists()
+    assert not any((tmp_path / "cache/results").iterdir())
+
+
+def test_a_users_files_in_the_cache_folder_are_left_alone(project, cli, tmp_path):
+    project()
+    parts = [
+        "results/2026/old",
+        "results/" + "a" * 24,
+        "scratch/notes",
+        "builds/x",
+        "data/raw",
+        ".",
+    ]
+    theirs = [tmp_path / "cache" / part / "mine.txt" for part in parts]
+    for file in theirs:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("mine")
+        os.utime(file.parent, (0, 0))
+    for command in ["run"], ["cache", "clear", "--all"]:
+        assert cli(*command, HARNESS_CACHE_DIR=tmp_path / "cache").returncode == 0
+        assert all(file.exists() for file in theirs)
+
+
+UNSEEN = {
+    "a C library": ("m.py", "import h5py\nAT = h5py.File('at' + '.h5')['at'][()]"),
+    "a variable": ("m.py", "import os\nAT = int(os.environ['AT'])"),
+    "a listing": ("m.py", "from pathlib import Path\nAT = len(list(Path('many').iterdir()))"),
+    "a program": ("m.py", "import subprocess\nAT = int(subprocess.getoutput('ls many | wc -l'))"),
+    "a link": ("m.py", "AT = int(open('li' + 'nk').read())"),
+    "a new file": (
+        "m.py",
+        "try:\n    AT = int(open('ni' + 'ne').read())\nexcept OSError:\n    AT = 5",
+    ),
+    "a variable in R": ("m.R", "AT <- as.numeric(Sys.getenv('AT'))"),
+    "a listing in R": ("m.R", "AT <- length(list.files('many'))"),
+    "a link in R": ("m.R", "AT <- as.numeric(readLines(paste0('li', 'nk')))"),
+}
+
+
+@pytest.mark.parametrize("kind", UNSEEN)
+def test_no_fit_outlives_something_that_it_consulted(kind, project, monkeypatch):
+    file, text = UNSEEN[kind]
+    engine, sampler = ("r", R) if file.endswith("R") else ("python", PYTHON)
+    project(f'a = {{ engine = "{engine}", file = "{file}" }}', files={file: f"{text}\n{sampler}"})
+    Path("many").mkdir()
+    for value, name in (5, "five"), (9, "nine"):
+        with h5py.File("at.h5", "w") as store:
+            store["at"] = value
+        monkeypatch.setenv("AT", str(value))
+        for number in range(value):
+            Path("many", str(number)).touch()
+        Path(name).write_text(f"{value}\n")
+        Path("link").unlink(missing_ok=True)
+        Path("link").symlink_to(name)
+        assert centre(fit()) == value
+
+
+def test_a_helper_edited_during_the_fit_is_not_trusted(project):
+    edits = "AT = int(open('pa' + 'rt').read())\nif AT == 5:\n    open('pa' + 'rt', 'w').write('9')"
+    project(
+        'a = { engine = "python", file = "m.py" }',
+        files={"m.py": f"{edits}\n{PYTHON}", "part": "5"},
+    )
+    assert [centre(fit()), centre(fit()), fit().reused] == [5, 9, True]
+
+
+def test_a_fit_that_the_time_limit_cut_short_is_not_reused(project):
+    slow = """
+        import time
+        def sample(data, settings, rng):
+            time.sleep(0.3)
+            return {"mu": rng.normal(size=settings.draws).repeat(50)[: settings.draws]}
+    """
+    project(files={"sampler.py": slow})
+    assert not any(fit(sampling={"time_limit": 2}).reused for _ in range(2))
 
 
 def test_importing_the_package_starts_no_engine():

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from harness.judge.densities import compare_densities, plan_probes
 
 

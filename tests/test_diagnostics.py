@@ -7,10 +7,11 @@ from scipy import stats
 
 from benchmarks.chains import Family
 from harness.core.draws import Draws
-from harness.engines.protocol import Lengths
-from harness.engines.lengthening import lengthen, shortfall
-from harness.estimates.predictive import predictive
+from harness.core.layout import align
 from harness.core.summary import summarise
+from harness.engines.lengthening import lengthen, shortfall
+from harness.engines.protocol import Lengths
+from harness.estimates.predictive import predictive
 
 pytestmark = pytest.mark.stack
 
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.stack
 @pytest.mark.parametrize(("chains", "length"), [(4, 500), (2, 101), (3, 12)])
 def test_estimators_equal_arviz(shape, memory, chains, length):
     draws = Family(shape, memory, 3).draw(np.random.default_rng(0), chains, length)
-    ours, x = summarise(draws), np.moveaxis(draws.values["x"], -1, 0)
+    ours, x = vars(summarise(align({"a": draws}), "a")), np.moveaxis(draws.values["x"], -1, 0)
     theirs = {
         "ess_bulk": array_stats.ess(x, method="bulk"),
         "ess_tail": array_stats.ess(x, method="tail", prob=(0.05, 0.95)),
@@ -34,7 +35,9 @@ def test_estimators_equal_arviz(shape, memory, chains, length):
 
 def test_only_means_with_heavy_tails_are_marked():
     def reliable(shape):
-        return summarise(Family(shape).draw(np.random.default_rng(0)))["mean_reliable"]
+        return summarise(
+            align({"a": Family(shape).draw(np.random.default_rng(0))}), "a"
+        ).mean_reliable
 
     assert not reliable("Cauchy").any()
     assert reliable("normal").all()

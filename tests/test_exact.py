@@ -7,16 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.chains import judged
 from harness import Settings
-from harness.core.draws import Draws
 from harness.core.diagnostics import ess, split
-from harness.checks.measurements import gather
-from harness.checks.reference import exact_reference
-from harness.verdict.decide import rule
+from harness.core.draws import Draws
+from harness.core.usercode import load_function
 from harness.project.manifest import documented_models, open_project
 from harness.project.planner import Choices, plan
-from harness.verdict.ledger import EXACT
-from harness.core.usercode import load_function
 
 FIGURES = json.loads(Path(__file__).with_name("exact.json").read_text())
 PROJECT = open_project(documented_models())
@@ -67,8 +64,7 @@ def test_sampler_and_quadrature_agree_on_sparse_counts_and_not_across_data(model
         "right": sampled(model, data, 2000),
         "wrong": sampled(model, data | {"Y": data["Y"] + 1, "y": data["y"] + 1}, 2000),
     }
-    exact = exact_reference(function(MODELS[model].exact)(data), fits["right"])
-    rulings = rule(gather(fits, {EXACT: exact}), 0.3)
+    rulings = judged(fits, function(MODELS[model].exact)(data))[0].implementations
     assert [each.verdict for each in rulings.values()] == ["agree", "differ"], rulings
 
 

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import harness
+from harness.tasks.toolchain import DOWNLOADS
 
 pytestmark = pytest.mark.engine
 
@@ -120,18 +121,18 @@ def test_an_unwritable_folder_is_a_clear_error(project, cli):
 
 def test_an_interrupted_install_leaves_no_half_made_toolchain(project, cli, tmp_path, monkeypatch):
     """Then the install is finished, and used from an awkward path beside a broken R set-up."""
-    packages = Path(os.environ["HARNESS_TOOLCHAIN"]).with_name("packages")
+    packages = Path(os.environ["HARNESS_TOOLCHAIN"]).with_name(DOWNLOADS) / "packages"
     monkeypatch.delenv("HARNESS_TOOLCHAIN")
     cache = tmp_path / "my caché"
-    (cache / "toolchains").mkdir(parents=True)
+    (cache / "toolchains" / DOWNLOADS).mkdir(parents=True)
     if packages.exists():
-        (cache / "toolchains/packages").symlink_to(packages)
+        (cache / "toolchains" / DOWNLOADS / "packages").symlink_to(packages)
     monkeypatch.setenv("HARNESS_CACHE_DIR", str(cache))
     folder = tmp_path / "mes modèles"
     assert cli("init", folder).returncode == 0
     command = [sys.executable, "-m", "harness", "run", "--engine", "r"]
     with subprocess.Popen(command, cwd=folder) as running:
-        wait_for(lambda: any(cache.glob("toolchains/*.partial/*")), 600)
+        wait_for(lambda: any(cache.glob("toolchains/*.partial/[!.]*")), 600)
         running.kill()
     assert not any(cache.glob("toolchains/" + "?" * 12))
 

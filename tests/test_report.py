@@ -20,23 +20,24 @@ from rich.console import Console
 from scipy import stats
 
 import harness
+from benchmarks.chains import judged
+from harness.checks.protocol import Scope
 from harness.core.draws import Draws
+from harness.core.layout import align
+from harness.core.usercode import forgetting_imports, load_function
 from harness.estimates.curves import curves_of
-from harness.checks.measurements import gather
-from harness.checks.reference import exact_reference
-from harness.workflows.assess import assess
-from harness.workflows.brief import Brief
-from harness.workflows.publish import new_run
 from harness.project import schema
 from harness.project.dataset import Dataset
-from harness.runs.records import Estimate, Implementation, Model
-from harness.verdict.ledger import EXACT
 from harness.report import phrases, scalars
 from harness.report.declared import FigureContext
 from harness.report.pages import write_pages
 from harness.report.palette import marks_of
 from harness.report.terminal import screen
-from harness.core.usercode import forgetting_imports, load_function
+from harness.runs.records import Estimate, Implementation, Model
+from harness.verdict.ledger import EXACT, Entrant
+from harness.workflows.assess import assess
+from harness.workflows.brief import Brief
+from harness.workflows.publish import new_run
 
 ROOT = Path(__file__).parents[1]
 SHAPE = (4, 1000)
@@ -102,10 +103,8 @@ def normal(seed, *shape):
 
 def curves_for(references=None, **chains):
     fits = {name: Draws({"x": each}) for name, each in chains.items()}
-    exact = (
-        {EXACT: exact_reference({"x": references}, Draws({"x": normal(0)}))} if references else {}
-    )
-    return curves_of(fits, gather(fits, exact), [0], list(fits)[:1]).scalars["x"]
+    _, measured = judged(fits, references and {"x": references})
+    return curves_of(measured, [0], list(fits)[:1]).scalars["x"]
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +133,7 @@ def declared(tmp_path_factory):
         "good": {"reused": True, "divergences": 7, "seconds": {"compile": 2, "sample": 1}},
         "wrong": {"expect": "differ", "because": "a planted shift"},
         "stuck": {},
-        "broken": {"reason": "Syntax error\n  near <b>", "log": "toy/broken.log"},
+        "broken": {"log": "toy/broken.log"},
     }
     model = Model(
         dataset="toy-data",
@@ -147,9 +146,15 @@ def declared(tmp_path_factory):
     )
     chains = {"good": normal(1), "wrong": normal(2) + 50, "stuck": normal(3) + np.c_[:4]}
     fits = {name: Draws({"mu": each}) for name, each in chains.items()}
-    brief = Brief("toy", model, 0.005, spec=spec, dataset=Dataset("toy-data", {"y": np.r_[1.5, 2]}))
+    entrants = {name: Entrant(name, each.expect) for name, each in model.implementations.items()}
+    scope = Scope(entrants, ("mu",), 0.3, ("exact", "draws"), 0.005)
+    failures, data = (
+        {"broken": "Syntax error\n  near <b>"},
+        Dataset("toy-data", {"y": np.r_[1.5, 2]}),
+    )
+    brief = Brief("toy", scope, model, failures, spec=spec, dataset=data)
     with forgetting_imports(folder):
-        run = new_run({"toy": assess(brief, fits, folder / "toy")}, "harness run", 0, seed=3)
+        run = new_run({"toy": assess(brief, align(fits), folder / "toy")}, "harness run", 0, seed=3)
     write_pages(run, folder)
     return folder
 

@@ -1,4 +1,4 @@
-"""A quick part of `benchmarks/calibration.py`, and who gets the blame."""
+"""A quick part of `benchmarks/calibration.py`, on what the draws alone show."""
 
 import numpy as np
 import pytest
@@ -6,14 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.chains import DAMAGE, SHAPES, Family, spoil
+from benchmarks.calibration import outcomes
+from benchmarks.chains import DAMAGE, SHAPES, Family, judged, spoil
 from harness.core.draws import Draws
-from harness.checks.measurements import gather
 from harness.estimates.means import mark_means
-from harness.checks.reference import exact_reference
-from harness.verdict.decide import rule
-from harness.runs.records import DensityPair
-from harness.verdict.ledger import EXACT
 
 
 @pytest.fixture
@@ -29,17 +25,18 @@ def normal(rng):
     return draw
 
 
-def rulings(exact=None, expected=(), densities=(), **fits):
-    references = {EXACT: exact_reference(exact, next(iter(fits.values())))} if exact else {}
-    return rule(gather(fits, references, expected), 0.3, densities, expected)
+def rulings(exact=None, expected=(), tolerance=0.3, **fits):
+    return judged(fits, exact, expected, tolerance)[0].implementations
+
+
+def saved(values, digits):
+    if digits == "float32":
+        return values.astype(np.float32)
+    return np.char.mod(f"%.{digits}g", values).astype(float)
 
 
 def verdicts(**arguments):
     return [each.verdict for each in rulings(**arguments).values()]
-
-
-def density(first, second, result):
-    return DensityPair(first=first, second=second, result=result, gap=1)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -78,11 +75,15 @@ def test_copied_chains_are_not_independent_evidence(normal):
 
 
 def test_constants_must_be_equal_but_for_rounding(normal):
-    def with_constant(value):
-        return Draws(normal().values | {"c": np.full((4, 1000), value)})
+    def with_constant(value, digits=17):
+        values = normal().values | {"c": np.full((4, 1000), value)}
+        return Draws({name: saved(array, digits) for name, array in values.items()})
 
-    assert verdicts(a=with_constant(1 / 3), b=with_constant(0.333333)) == ["agree"] * 2
-    assert verdicts(a=with_constant(1 / 3), b=with_constant(0.334)) == ["differ"] * 2
+    assert verdicts(a=with_constant(1 / 3), b=with_constant(1 / 3, 6)) == ["agree"] * 2
+    assert verdicts(a=with_constant(1 / 3), b=with_constant(0.333336, 6)) == ["differ"] * 2
+    assert verdicts(a=with_constant(1 / 3), b=with_constant(0.333333)) == ["differ"] * 2
+    fits = {"a": with_constant(1000001.0), "b": with_constant(1000002.0)}
+    assert verdicts(**fits, coarse=with_constant(1000001.0, 6))[:2] == ["differ"] * 2
 
 
 def test_ties_survive_a_file_with_six_digits(rng):
@@ -106,9 +107,9 @@ def test_right_marginals_with_the_wrong_dependence_differ(rng):
 
 
 def test_a_tighter_tolerance_needs_more_draws(normal):
-    evidence = gather({"a": normal(), "b": normal()})
-    assert rule(evidence, 0.3)["a"].resolution < 0.2
-    assert {each.verdict for each in rule(evidence, 0.05).values()} == {"inconclusive"}
+    fits = {"a": normal(), "b": normal()}
+    assert rulings(**fits)["a"].resolution < 0.2
+    assert verdicts(tolerance=0.05, **fits) == ["inconclusive"] * 2
 
 
 def test_the_one_outside_the_majority_differs(normal):
@@ -140,22 +141,103 @@ def test_those_expected_to_differ_have_no_vote(normal):
     assert found == ["agree", "agree", "differ", "differ", "agree"]
 
 
-def test_a_density_mismatch_differs_though_the_draws_agree(normal):
-    pairs = [density(*"ab", "match"), density(*"ac", "mismatch"), density(*"bc", "mismatch")]
-    found = verdicts(densities=pairs, a=normal(), b=normal(), c=normal())
-    assert found == ["agree", "agree", "differ"]
-
-
-def test_draws_break_a_tie_between_two_densities(normal):
-    found = verdicts(densities=[density(*"ac", "mismatch")], a=normal(), b=normal(), c=normal(1))
-    assert found == ["agree", "agree", "differ"]
-
-
 def test_a_mean_that_does_not_exist_is_said_not_to(rng):
     def notes(distribution):
         fit = Draws({"x": distribution.rvs((4, 1000), random_state=rng)})
-        exact = exact_reference({"x": distribution}, fit)
-        return " ".join(mark_means(gather({"a": fit}, {EXACT: exact}), ["a"]))
+        return " ".join(mark_means(judged({"a": fit}, {"x": distribution})[1], ["a"]))
 
     assert "x has no finite mean" in notes(stats.cauchy())
     assert not notes(stats.norm())
+
+
+@pytest.mark.parametrize("digits", [6, 8, "float32"])
+@pytest.mark.parametrize("origin", [0, 2010, -30_000])
+def test_saving_discrete_draws_changes_no_verdict(digits, origin, rng):
+    def fit(share, digits=17):
+        return Draws({"x": saved(origin + rng.binomial(11, share, (4, 1000)) / 7, digits)})
+
+    assert verdicts(a=fit(0.4), b=fit(0.4, digits)) == ["agree"] * 2
+    assert verdicts(a=fit(0.4), b=fit(0.45, digits)) == ["differ"] * 2
+
+
+@pytest.mark.parametrize("digits", [17, 6, "float32"])
+def test_rounding_noise_is_no_variation_but_a_tiny_quantity_is(digits, rng):
+    def fit(extra):
+        x = rng.normal(size=(4, 1000, 5)).astype(np.float32 if digits == "float32" else float)
+        x -= x.mean(axis=-1, keepdims=True)
+        return Draws({"x": saved(x, digits), "extra": saved(extra(x), digits)})
+
+    zero = fit(lambda x: 0 * x[..., 0])
+    assert verdicts(a=fit(lambda x: x.sum(axis=-1)), b=zero) == ["agree"] * 2
+    tiny = [fit(lambda x, size=size: size * x[..., 0]) for size in (1e-20, 2e-20)]
+    assert verdicts(a=tiny[0], b=tiny[1]) == ["differ"] * 2
+
+
+def test_each_pair_is_compared_on_all_that_it_shares(rng):
+    def fit(**shifts):
+        return Draws({name: rng.normal(shift, 1, (4, 1000)) for name, shift in shifts.items()})
+
+    found = rulings(a=fit(mu=0, tau=0), b=fit(mu=0, tau=1), c=fit(mu=0))
+    assert found["a"].variables == {"mu": "agree", "tau": "differ"}
+    assert "tau (in a)" in found["c"].left_out[0]
+    assert verdicts(a=fit(mu=0), b=fit(mu=0), c=fit(tau=0), d=fit(tau=0)) == ["inconclusive"] * 4
+
+
+def test_an_element_with_no_partner_is_never_passed(rng):
+    def fit(*labels):
+        return Draws({"x": rng.normal(size=(4, 1000, 2))}, {}, {"x": ["i"]}, {"i": list(labels)})
+
+    assert verdicts(a=fit("north", "east"), b=fit("east", "north")) == ["agree"] * 2
+    found = rulings(a=fit("north", "east"), b=fit("north", "East"))["a"]
+    assert (found.verdict, "(East) in b" in found.reason) == ("inconclusive", True)
+
+
+def linked(x, rng):
+    x[..., 200] = 0.3 * x[..., 41] + 0.91**0.5 * x[..., 200]
+    return x
+
+
+SUBTLE = {
+    "x[42] and x[201]": linked,
+    "sd higher": lambda x, rng: x + 0.03,
+    "times the spread": lambda x, rng: x * 1.02,
+    "differ in location": lambda x, rng: x + 0.03 * (-1) ** np.arange(326),
+    "far tail of x[1]": lambda x, rng: x + 50 * (rng.random(x.shape) < np.eye(326)[0] * 0.015),
+}
+
+
+@pytest.mark.parametrize("words", SUBTLE)
+def test_what_no_single_average_shows_is_found_and_blamed(words, rng):
+    a, b, c = (Family(scalars=326).draw(rng) for _ in range(3))
+    found = rulings(a=a, b=b, c=Draws({"x": SUBTLE[words](c.values["x"], rng)}))
+    assert [each.verdict for each in found.values()] == ["agree", "agree", "differ"]
+    assert words in found["c"].reason
+
+
+def test_a_rare_event_that_one_chain_never_sees(rng):
+    def fit(share):
+        events = rng.random((4, 4000)) < share
+        events[0] &= share > 0.001
+        return Draws({"x": 1.0 * events})
+
+    assert verdicts(a=fit(0.001), b=fit(0.001)) == ["agree"] * 2
+    assert verdicts(a=fit(0.001), b=fit(0.008)) == ["differ"] * 2
+
+
+def test_a_relabelling_that_would_remove_a_difference_is_suggested(rng):
+    def fit(*means):
+        return Draws({"mean": rng.normal(means, 0.1, (4, 1000, 2))})
+
+    assert 'exchangeable = [["mean"]]' in rulings(a=fit(-2, 3), b=fit(3, -2))["a"].reason
+    assert "exchangeable" not in rulings(a=fit(-2, 3), b=fit(3, -1))["a"].reason
+
+
+def test_false_alarms_stay_rare(rng):
+    """At the promised 1%, four alarms in these 120 runs would have a chance of 3%."""
+    families = [
+        Family("skewed", 0.5, 16, sticky=0.6),
+        Family("Cauchy", 0.5, 16, correlation=0.9),
+        Family("counts", 0.7, 16, correlation=0.3),
+    ]
+    runs = [outcomes([each.draw(rng), each.draw(rng)]) for each in families for _ in range(40)]
+    assert sum(each["differ"] for each in runs) < 4

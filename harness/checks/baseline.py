@@ -88,8 +88,8 @@ def baseline_reference(
         n for n, was in baseline.data_hashes.items() if (n.casefold(), was) not in by_case
     ]:
         raise InputError(
-            f"The data has changed since it was recorded on {baseline.dataset} ({listing(changed)}). "
-            "Restore the data, or record a new baseline."
+            f"The data has changed ({listing(changed)}) since it was recorded on "
+            f"{baseline.dataset}. Restore the data, or record a new baseline."
         )
 
     def column(key: str, length: int) -> Array:

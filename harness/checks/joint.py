@@ -124,7 +124,8 @@ def _described(draws: Measurements, tester: Tester, probe: Probe, pair: Pair) ->
     layout, scalars = draws.layout, list(probe.scalars)
     if len(scalars) == 2:
         own, other = (
-            np.corrcoef(SCORES[draws.codes[n][scalars]].reshape(2, -1))[0, 1] for n in pair
+            np.asarray(np.corrcoef(SCORES[draws.codes[n][scalars]].reshape(2, -1)))[0, 1]
+            for n in pair
         )
         names = " and ".join(map(layout.title, scalars))
         return f"the rank correlation of {names} is {own:.2f} against {other:.2f}."

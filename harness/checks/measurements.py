@@ -1,5 +1,6 @@
 """What the checks on draws share: each fit's summary, and its marginals against all others'."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -98,7 +99,7 @@ def measure(
         n for n, s in summaries.items() if s.finite.all() and layout.fits[n].length >= MIN_LENGTH
     ]
     sound = [name for name in testable if name not in untrusted and name not in sidelined]
-    knots = _median(
+    knots = _common_knots(
         [summaries[name].knots for name in sound], [summaries[n].knots for n in testable]
     )
     edges = edges_of(knots, roundings.values()) if testable else knots
@@ -137,14 +138,11 @@ def coded_on(layout: Layout, fit: str, edges: Array) -> Coded:
     return coded
 
 
-def _median(preferred: list[Array], every: list[Array]) -> Array:
-    """Of the preferred knots, or of all for a scalar that those lack."""
-    found = [
-        np.ma.median(np.ma.masked_invalid(each), axis=0) for each in (preferred, every) if each
-    ]
-    return (
-        np.ma.filled(np.ma.where(found[0].mask, found[-1], found[0]), 0) if found else np.empty(0)
-    )
+def _common_knots(preferred: list[Array], every: list[Array]) -> Array:
+    """The median of the preferred knots, or of all for a scalar that those lack."""
+    with warnings.catch_warnings(action="ignore"):  # of a scalar that none of them has
+        usual, fallback = (np.nanmedian(each, axis=0) for each in (preferred or every, every))
+    return np.nan_to_num(np.where(np.isnan(usual), fallback, usual))
 
 
 def _with_constants(found: Contrast, *sides: tuple[Estimates, Rounding]) -> Contrast:

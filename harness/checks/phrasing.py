@@ -26,7 +26,8 @@ def marginal_gap(draws: Measurements, name: str, rival: str) -> str:
         usable = all(np.isfinite(s.mean[at]) and s.sd[at] < 2 * scale[at] for s in (ours, theirs))
         key = "mean" if usable else "median"
         own, other = (getattr(each, key)[at] for each in (ours, theirs))
-        text = f"the {key} of {subject} is {shown(own, own - other)} against {shown(other, own - other)}"
+        text = f"the {key} of {subject} is {shown(own, own - other)} against "
+        text += shown(other, own - other)
         if theirs.width[at] > 0:
             text += (
                 f", {shown(abs(own - other) / scale[at])} sd {'higher' if own > other else 'lower'}"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
 
@@ -24,7 +23,7 @@ Pair = tuple[str, str]
 class Probe:
     """A weighted sum of scores (location), of their squares (spread), or squared (dependence)."""
 
-    aspect: Literal["location", "spread", "dependence"]
+    aspect: str
     scalars: tuple[int, ...]
     weights: tuple[float, ...]
     searched: bool = False  # so it may be tested only on the draws that the search did not see
@@ -86,7 +85,7 @@ def searched_probes(
                 unit = tuple((weights / np.linalg.norm(weights)).tolist())
                 found[a, b].append(
                     Probe(aspect, tuple(scalars[shared].tolist()), unit, searched=True)
-                )  # type: ignore[arg-type]
+                )
     if len(scalars) > MAX_LINKED:
         for pair, cells in _widest_gaps(scores, precision).items():
             found[pair] += [

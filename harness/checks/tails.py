@@ -74,7 +74,7 @@ def _make(owed: list[Owed], material: Material) -> Iterator[Finding]:
             yield one.found("passed")
             continue
         scalar, cut = np.unravel_index(z.argmax(), z.shape)
-        owner, same_side = names.index(near), SIGNS == SIGNS[cut]
+        owner, same_side = names.index(near), np.equal(SIGNS, SIGNS[cut])
         own, other = (f"{shares(each)[scalar, owner, cut]:.2%}" for each in one.subjects)
         where = f"{'above' if SIGNS[cut] > 0 else 'below'} {shown(cuts[scalar, owner, cut]):.12}"
         text = (

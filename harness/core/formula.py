@@ -46,7 +46,7 @@ class Formula:
             raise InputError(f"'{text}' uses no variable.")
 
     def evaluate(self, values: Mapping[str, Array], leading: int) -> Array:
-        """The first `leading` axes count draws. They go last meanwhile, so that shapes broadcast."""
+        """The first `leading` axes count draws. They go last meanwhile, for broadcasting."""
         front, back = range(leading), range(-leading, 0)
         inputs = {n: np.moveaxis(np.asarray(values[n], float), front, back) for n in self.inputs}
         inputs = {n: x.reshape(*x.shape[:-leading], -1) for n, x in inputs.items()}

@@ -6,6 +6,7 @@ cells: all but the last of a simplex, and one triangle of a matrix.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isqrt
 from typing import Protocol
 
 import numpy as np
@@ -85,7 +86,7 @@ class Covariance:
 
     @property
     def order(self) -> int:
-        return round(len(self.cells) ** 0.5)
+        return isqrt(len(self.cells))
 
     @property
     def size(self) -> int:

@@ -156,4 +156,4 @@ def new_seed(rng: np.random.Generator) -> int:
 def jitters(rng: np.random.Generator, size: int) -> Array:
     """Offsets for starting points: near, then nearer, then as far as samplers look."""
     radii = np.repeat([0.2, 0.002, 2], [5, 5, 20])
-    return radii[:, None] * rng.uniform(-1, 1, (len(radii), size))
+    return np.asarray(radii[:, None] * rng.uniform(-1, 1, (len(radii), size)))

@@ -86,8 +86,10 @@ class Served:
         def side_by_side(batch: Array) -> Array:
             own = self._density.values(batch, needs)
             found = (
-                self._naming.value(name, own, 1) if name in self._naming.derive else own[own_name]
-                for name, own_name in zip(names, map(self._own_names.get, names), strict=True)
+                self._naming.value(name, own, 1)
+                if name in self._naming.derive
+                else own[self._own_names[name]]
+                for name in names
             )
             return np.hstack([_flat(each) for each in found])
 

@@ -129,7 +129,7 @@ def _plan_model(
 ) -> ModelPlan:
     model, key = project.manifest.models[name], f"models.{name}"
     if not specs:
-        why = "None of its implementations is among those chosen. To leave it out, name the others with --model."
+        why = "It has none of the chosen implementations. To leave it out, use --model."
         return ModelPlan(name, project.root, model, Dataset("", {}), {}, TOLERANCE, {}, [why])
     for setting, file in model.hook_files.items():
         _exists(project, f"{key}.{setting}", file)

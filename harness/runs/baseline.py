@@ -28,7 +28,7 @@ class Scalar(BaseModel):
 
 
 class Dependence(BaseModel):
-    """The mean product of the scores of each two scalars, which is nearly their rank correlation."""
+    """The mean product of each two scalars' scores, which is nearly their rank correlation."""
 
     scalars: list[str]
     ess: Annotated[int, Field(gt=0)]

@@ -49,7 +49,8 @@ def assess(brief: Brief, layout: Layout, folder: Path) -> Model:
 
 def _references(brief: Brief, layout: Layout) -> tuple[dict[str, Reference], dict[Evidence, str]]:
     """Those that are owed, and why any of them cannot be used."""
-    references, problems = {}, dict[Evidence, list[str]](exact=[], baseline=[])
+    references = {}
+    problems: dict[Evidence, list[str]] = {"exact": [], "baseline": []}
     if "exact" in brief.scope.evidence and brief.spec and brief.spec.exact and brief.dataset:
         with attempt("The exact posterior was not used", problems["exact"]):
             marginals = load_function(brief.spec.exact)(

@@ -1,4 +1,4 @@
-"""Compare log densities alone. Chains run only to size a difference that is expected to be small."""
+"""Compare log densities alone. Chains run only to size a difference that should be small."""
 
 import time
 from contextlib import nullcontext

@@ -64,7 +64,7 @@ def densities_of(
     without = [name for name in names if name not in able]
     if not able:
         return Densities(absent=without)
-    draws = {name: found for name in able if name in fits and (found := fits[name].parameters)}
+    draws = {name: kept for name in able if name in fits and (kept := fits[name].parameters)}
     task = Task(
         compare_densities,
         DensityRequest(plan.spec.variables, plan.spec.exchangeable, without, draws),

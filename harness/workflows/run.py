@@ -14,7 +14,10 @@ from harness.workflows.examine import Examination
 from harness.workflows.publish import new_run, publish
 from harness.workflows.schedule import examine_all, unchecked
 
-REMOVED = "The baseline has this model, but the manifest does not. If it is meant to be gone, run `harness baseline`."
+REMOVED = (
+    "The baseline has this model, but the manifest does not. "
+    "If it is meant to be gone, run `harness baseline`."
+)
 
 
 def run_models(

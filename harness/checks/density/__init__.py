@@ -52,7 +52,8 @@ def _make(owed: list[Owed], material: Material) -> Iterator[Finding]:
             if proven := [name for name in one.variables if name not in unproven]:
                 yield one.found("passed", variables=proven)
             if unproven:
-                detail = f"The log densities say nothing of {listing(unproven)}, which is not worked out from the parameters."
+                names = listing(unproven)
+                detail = f"The parameters do not determine {names}, so no density speaks for it."
                 yield _left_to_draws(one, material, detail, variables=unproven)
 
 

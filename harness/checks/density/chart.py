@@ -42,7 +42,9 @@ class Chart:
         self._growth = np.ones(self.size)  # of each coordinate's step, as last adapted
 
     def linearise(self, points: Array, targets: Array | None = None) -> Linearised:
-        found = Linearised(*np.zeros((2, len(points))), np.zeros((len(points), self.size)))
+        found = Linearised(
+            np.zeros(len(points)), np.zeros(len(points)), points[:, self._columns] * 0
+        )
         width = 2 * self._count * (points.shape[1] + self.size) + self._dense * self.size**2
         for batch in in_batches(len(points) * bool(self.size), width):
             at, here = points[batch], self._function(points[batch])
@@ -171,7 +173,7 @@ def independent_rows(jacobian: sparse.csc_array, tiers: list[Array]) -> Array | 
     for tier in tiers:
         # Most rows have one unsettled column, in turn. Only what is left needs a factorisation.
         block = sparse.csc_array(by_row[tier])
-        counts = (block != 0) @ unsettled.astype(int)
+        counts = block.astype(bool) @ unsettled.astype(int)
         while len(single := np.flatnonzero(counts == 1)):
             for row in tier[single]:
                 columns = by_row.indices[by_row.indptr[row] : by_row.indptr[row + 1]]

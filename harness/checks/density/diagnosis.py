@@ -113,9 +113,7 @@ def _terms(mismatch: Mismatch) -> Diagnosis:
         for t, _ in suspects
     }
     observed = {each.observed for found in statements.values() for each in found} - {None}
-    kind = {frozenset([True]): "likelihood", frozenset([False]): "prior"}.get(
-        frozenset(observed), "terms"
-    )  # type: ignore[arg-type]
+    kind = "likelihood" if observed == {True} else "prior" if observed == {False} else "terms"
     rows = _rows([t.of(ats) for t, ats in suspects], rises, noise) if kind == "likelihood" else []
     return Diagnosis(variables, places, kind, rows, certain)
 
@@ -133,7 +131,7 @@ class Terms:
         self.sums = {at: self.of([at]).sum(axis=1) for at in used}
 
     def of(self, statements: list[int]) -> Array:
-        return self._rises[:, np.isin(self._statements, statements)]
+        return np.asarray(self._rises[:, np.isin(self._statements, statements)])
 
     def at_fault(self, other: "Terms", involved: set[int], noise: Array) -> list[int]:
         """Statements with no twin on the other side, whose variables best fit those of the gap."""

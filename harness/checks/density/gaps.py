@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import permutations, product
 from math import factorial, prod
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from harness.checks.density.side import Unable
 from harness.checks.density.view import Reach, View
@@ -66,29 +66,26 @@ class Bridge:
         """With the same parameters on both sides, no Jacobian is needed."""
         views = self.source, self.target
         plain = all(v.direct and not v.hidden.any() and v.side.outline.natural for v in views)
-        same = np.array_equal(*(view.cells_of(view.given) for view in views))
-        return plain and same and len({len(view.columns) for view in views}) == 1
+        ours, theirs = (view.cells_of(view.given) for view in views)
+        return plain and np.array_equal(ours, theirs) and len({len(v.columns) for v in views}) == 1
 
     def read(self, points: Array) -> Readings:
+        """A density is summed over the relabellings. The one that the target favours is shown."""
         rows = None if self.natural else self.target.rows
-        values = self.source.values(points)
-        hints = np.tile(self.hint, (len(points), 1))
-        own, other = [self.source.log_density(points, rows)], []
-        own += [
-            self._at(self.source, values[:, order], points, rows)[2:] for order in self.orders[1:]
-        ]
-        found = [self._at(self.target, values[:, order], hints, rows) for order in self.orders]
-        other = [each[2:] for each in found]
-        # Of the relabellings, report the one that the other side favours.
-        best = np.argmax([np.nan_to_num(density, nan=np.inf) for density, _ in other], axis=0)
-        images, reach = (
-            np.array([each[part] for each in found])[best, np.arange(len(points))]
-            for part in (0, 1)
+        values, hints = self.source.values(points), np.tile(self.hint, (len(points), 1))
+        own = [Reading(points, np.zeros(len(points)), *self.source.log_density(points, rows))]
+        own += [_read(self.source, values[:, order], points, rows) for order in self.orders[1:]]
+        other = [_read(self.target, values[:, order], hints, rows) for order in self.orders]
+        best = np.argmax([each.density for each in other], axis=0), np.arange(len(points))
+        return Readings(
+            points,
+            np.take_along_axis(values, np.array(self.orders)[best[0]], axis=1),
+            np.array([each.points for each in other])[best],
+            np.array([each.reach for each in other])[best],
+            np.logaddexp.reduce([each.density for each in own]),
+            np.logaddexp.reduce([each.density for each in other]),
+            np.max([each.error for each in own], 0) + np.max([each.error for each in other], 0),
         )
-        shown = np.take_along_axis(values, np.array(self.orders)[best], axis=1)
-        totals = [logsumexp([density for density, _ in side], axis=0) for side in (own, other)]
-        error = sum(np.max([error for _, error in side], axis=0) for side in (own, other))
-        return Readings(points, shown, images, reach, totals[0], totals[1], np.asarray(error))
 
     def gaps(self, readings: Readings) -> Array:
         return np.asarray(self.sign * (readings.own - readings.other))
@@ -96,13 +93,21 @@ class Bridge:
     def reversed(self, hint: Array) -> "Bridge":
         return replace(self, source=self.target, target=self.source, hint=hint, sign=-self.sign)
 
-    def _at(self, view: View, values: Array, hints: Array, rows: Array | None) -> tuple[Array, ...]:
-        located = view.locate(values, hints)
-        density = np.full(len(values), -np.inf)
-        error = np.where(located.reach == Reach.LOST, np.inf, 0.0)
-        if (found := located.reach == Reach.FOUND).any():
-            density[found], error[found] = view.log_density(located.points[found], rows)
-        return located.points, located.reach, density, error
+
+class Reading(NamedTuple):
+    points: Array
+    reach: Array
+    density: Array
+    error: Array
+
+
+def _read(view: View, values: Array, hints: Array, rows: Array | None) -> Reading:
+    located = view.locate(values, hints)
+    density = np.full(len(values), -np.inf)
+    error = np.where(located.reach == Reach.LOST, np.inf, 0.0)
+    if (found := located.reach == Reach.FOUND).any():
+        density[found], error[found] = view.log_density(located.points[found], rows)
+    return Reading(located.points, located.reach, density, error)
 
 
 def allowance(readings: Readings, base: Readings) -> Array:

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit, logsumexp
 
 from harness.checks.density.side import Side, Unable
-from harness.checks.density.sparsity import changes, colours_of, in_batches
+from harness.checks.density.sparsity import colours_of, in_batches, pattern_of
 from harness.core.draws import Array
 
 # From values shaped (point, node, coordinate) at these points, to each one's own log density.
@@ -37,21 +37,25 @@ class Integral:
         names = ", ".join(dict.fromkeys(side.outline.owners[hidden].tolist()))
         if len(self._columns) * side.size > MAX_WORK:
             raise Unable(f"{side.name} has too many unlisted parameters ({names}) to integrate out")
-        found = [changes(side.terms, b, side.nudged(b, 1e-2), self._columns) != 0 for b in bases]
-        self._pattern = sparse.csc_array(sum(found[1:], found[0]).multiply(terms[:, None]) != 0)
+        found = [pattern_of(side.terms, b, side.shaken(b), self._columns) for b in bases]
+        self._pattern = sparse.csc_array(sum(found[1:], found[0]).multiply(terms[:, None]))
+        self._pattern.eliminate_zeros()
         self._colours = colours_of(self._pattern)
+        self._entangled = Unable(
+            f"the unlisted parameters of {side.name} ({names}) depend on each other, "
+            "so they cannot be integrated out one by one"
+        )
         if not all(map(self._separates, bases)):
-            raise Unable(
-                f"the unlisted parameters of {side.name} ({names}) depend on each other, "
-                "so they cannot be integrated out one by one"
-            )
+            raise self._entangled
         if 100 * (self._colours.max() + 1) * (side.size + len(terms)) > MAX_WORK:
             raise Unable(f"{side.name} has too many unlisted parameters ({names}) to integrate out")
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The log of the integral at each point, and a bound on its error."""
         points, total, error = points.copy(), np.zeros(len(points)), np.zeros(len(points))
-        integrate = partial(_integrate, stretched=self._side.stretched[self._columns[~self._discrete]])
+        integrate = partial(
+            _integrate, stretched=self._side.stretched[self._columns[~self._discrete]]
+        )
         for kind, rule in (self._discrete, self._sum), (~self._discrete, integrate):
             if kind.any():
 
@@ -66,40 +70,39 @@ class Integral:
 
     def _own_terms(self, points: Array, values: Array, which: Array) -> Array:
         """For each coordinate in `which`, the sum of the terms that it moves."""
-        columns, colours, pattern = (
-            self._columns[which],
-            self._colours[which],
-            self._pattern[:, which],
-        )
-        flat = values.reshape(-1, len(columns))
+        columns, (terms, owners) = self._columns[which], self._pattern[:, which].nonzero()
+        colours = np.unique(self._colours[which], return_inverse=True)[1]
+        bystanders = np.tile(self._terms, (colours.max() + 1, 1))
+        bystanders[colours[owners], terms] = False
+        entries = np.ones(len(terms)), (np.arange(len(terms)), owners)
+        gather = sparse.csr_array(entries, (len(terms), len(columns)))
+        flat, usual = values.reshape(-1, len(columns)), self._side.terms(points)
         found = np.empty_like(flat)
-        distinct, rank = np.unique(colours, return_inverse=True)
-        terms, owners = pattern.nonzero()
-        gather = sparse.csr_array(
-            (np.ones(len(terms)), (owners, np.arange(len(terms)))), (len(columns), len(terms))
-        )
-        for batch in in_batches(len(flat), len(distinct) * (points.shape[1] + len(self._terms))):
+        for batch in in_batches(len(flat), len(bystanders) * (self._side.size + len(self._terms))):
             rows = np.arange(batch.start, batch.stop) // values.shape[1]
-            moved = np.repeat(points[rows, None], len(distinct), axis=1)
-            moved[:, rank, columns] = flat[batch]
-            each = self._side.terms(moved.reshape(-1, points.shape[1])).reshape(
-                *moved.shape[:2], -1
+            moved = np.repeat(points[rows, None], len(bystanders), axis=1)
+            moved[:, colours, columns] = flat[batch]
+            each = self._side.terms(moved.reshape(-1, self._side.size)).reshape(
+                len(rows), *bystanders.shape
             )
-            found[batch] = (gather @ each[:, rank[owners], terms].T).T
+            change = np.abs(each - usual[rows, None])[:, bystanders]
+            if ((change > 0) & (change < np.inf)).any():
+                raise self._entangled
+            found[batch] = each[:, colours[owners], terms] @ gather
         return np.where(found < np.inf, found, -np.inf).reshape(values.shape)
 
     def _separates(self, base: Array) -> bool:
         """Whether moving them all changes the density by the sum of moving each alone."""
         everything, moved = np.ones(len(self._columns), bool), base.copy()
-        for step in (0.1, -0.03):
-            shares = np.random.default_rng(0).uniform(0.5, 1, len(base))
-            values = np.stack([base, self._side.nudged(base, step * shares)])[:, self._columns]
+        for shaken in (*self._side.shaken(base), self._side.nudged(base, -0.5)):
+            values = np.stack([base, shaken])[:, self._columns]
             before, after = self._own_terms(base[None], values[None], everything)[0]
             possible = np.isfinite(after)
             moved[self._columns] = np.where(possible, values[1], values[0])
             totals = self._side.total(np.stack([base, moved]), self._terms)
             expected = totals[0] + (after - before)[possible].sum()
-            if not abs(totals[1] - expected) <= 1e-9 + 1e-12 * abs(totals[0]):
+            size = np.abs(totals).max() + np.abs(before).sum()
+            if not (np.isfinite(size) and abs(totals[1] - expected) <= 1e-9 + 1e-11 * size):
                 return False
         return True
 

@@ -168,7 +168,7 @@ class Inspection:
         # Far out, a density of zero is underflow, but a declared bound is still a bound.
         suspects = readings.excluded & ((zones < Zone.FAR) | (readings.reach != Reach.FOUND))
         suspects &= np.isfinite(readings.values[:, np.isfinite(self._anchor.values[0])]).all(axis=1)
-        for at in np.flatnonzero(suspects):
+        for at in np.flatnonzero(suspects).tolist():
             if edge := real_edge(self._bridge, self._anchor, readings[[at]]):
                 return Mismatch("support", self._bridges, np.stack([edge.outside, edge.inside]))
             if zones[at] == Zone.CORE:

@@ -76,7 +76,15 @@ class Side:
         """Every coordinate moved by `step`, or a discrete one to a neighbouring value."""
         onward = np.where(points < self.outline.limits[1], 1, -1)
         whole = np.fmax(points + onward, self.outline.limits[0])
-        return np.where(self.discrete, whole, points + step * (1 + np.abs(points)))
+        return np.asarray(np.where(self.discrete, whole, points + step * (1 + np.abs(points))))
+
+    def shaken(self, point: Array) -> Array:
+        """Small and large moves of every coordinate, since a threshold feels only the large."""
+        shares = np.random.default_rng(0).uniform(0.5, 1, self.size)
+        strides = np.where(self.stretched, 4, 30 * (1 + np.abs(point))) * shares
+        wide = point + np.outer([-1, 1], strides)
+        wide = np.where(self.discrete, np.clip(wide.round(), *self.outline.limits), wide)
+        return np.vstack([self.nudged(point, 0.05 * shares), wide])
 
     @cached_property
     def stretched(self) -> Array:

@@ -25,9 +25,16 @@ def changes(function: Function, base: Array, moved: Array, columns: Array) -> sp
         points = np.tile(base, (len(columns[batch]), 1))
         points[np.arange(len(points)), columns[batch]] = moved[columns[batch]]
         after = function(points)
-        same = (after == before) | np.isnan(before)
+        same = (after == before) | np.isnan(before) | np.isnan(after)
         parts.append(sparse.csc_array(np.where(same, 0, after - before).T))
     return sparse.csc_array(sparse.hstack(parts, format="csc"))
+
+
+def pattern_of(function: Function, base: Array, moves: Array, columns: Array) -> sparse.csc_array:
+    """Where there is a change for any row of `moves`."""
+    first, *rest = (changes(function, base, moved, columns).astype(bool) for moved in moves)
+    pattern: sparse.csc_array = sum(rest, first)
+    return pattern
 
 
 def colours_of(pattern: sparse.csc_array) -> Array:

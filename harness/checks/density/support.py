@@ -46,7 +46,7 @@ def real_edge(bridge: Bridge, anchor: Readings, suspect: Readings) -> Edge | Non
 
 
 def _bound(bridge: Bridge, anchor: Readings, along: Callable[[Array], Array]) -> float | None:
-    """At a declared bound, the narrower side's coordinates run away, and the wider side's do not."""
+    """At a declared bound the narrower side's coordinates run away, and the wider's do not."""
 
     def located(shares: Array, hint: Array = anchor.images[0]) -> tuple[Array, Array]:
         values = bridge.source.values(along(shares))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize
 
 from harness.checks.density.side import Side
-from harness.checks.density.sparsity import changes, colours_of
+from harness.checks.density.sparsity import colours_of, pattern_of
 from harness.core.draws import Array
 
 CLIMB_WORK = 3e6
@@ -88,7 +88,7 @@ def _climb(side: Side, start: Array) -> Array:
     columns = np.flatnonzero(~side.discrete)
     if not 0 < len(columns) <= MAX_CLIMBING:
         return start
-    pattern = changes(side.terms, start, side.nudged(start, 1e-3), columns) != 0
+    pattern = pattern_of(side.terms, start, side.nudged(start[None], 1e-3), columns)
     colours, (terms, owners) = colours_of(pattern), pattern.nonzero()
     count = colours.max() + 1
 

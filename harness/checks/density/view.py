@@ -10,7 +10,7 @@ from scipy import sparse
 from harness.checks.density.chart import Chart, independent_rows
 from harness.checks.density.integration import Integral
 from harness.checks.density.side import Side, Unable
-from harness.checks.density.sparsity import changes
+from harness.checks.density.sparsity import changes, pattern_of
 from harness.checks.density.survey import centres
 from harness.core.draws import Array
 from harness.core.errors import listing
@@ -161,8 +161,9 @@ class View:
     @cached_property
     def _pattern(self) -> sparse.csr_array:
         base = self._bases[0]
-        elsewhere = changes(self.values, base, self.side.nudged(base, 1e-2), self.columns)
-        return sparse.csr_array((self.jacobian != 0) + (elsewhere != 0))
+        elsewhere = pattern_of(self.values, base, self.side.nudged(base[None], 1e-2), self.columns)
+        pattern: sparse.csr_array = (self.jacobian.astype(bool) + elsewhere).tocsr()
+        return pattern
 
     @cached_property
     def _bounds_are_fixed(self) -> bool:
@@ -179,16 +180,14 @@ class View:
     def _moving(self, candidates: Array) -> Array:
         """Those of the coordinates that move some cell."""
         moving = np.zeros_like(candidates)
-        shares = np.random.default_rng(0).uniform(0.5, 1, len(candidates))
         for base in self._bases:
-            moved = self.side.nudged(base, 0.1 * shares)
-            blocks = [candidates & (self.side.outline.owners == p) for p in self.side.parameters]
-            blocks = [block for block in blocks if (block & ~moving).any()]
-            values = self.values(np.array([base, *(np.where(b, moved, base) for b in blocks)]))
-            for block, after in zip(blocks, values[1:], strict=True):
-                if not np.array_equal(values[0], after, equal_nan=True):
-                    columns = np.flatnonzero(block & ~moving)
-                    moving[columns] = (changes(self.values, base, moved, columns) != 0).sum(
-                        axis=0
-                    ) > 0
+            for moved in self.side.shaken(base):
+                for parameter in self.side.parameters:
+                    block = candidates & ~moving & (self.side.outline.owners == parameter)
+                    if not block.any():
+                        continue
+                    before, after = self.values(np.stack([base, np.where(block, moved, base)]))
+                    if (np.abs(after - before) > 0).any():
+                        found = pattern_of(self.values, base, moved[None], np.flatnonzero(block))
+                        moving[block] = found.sum(axis=0) > 0
         return moving

@@ -1,7 +1,7 @@
 """A NIMBLE model's log density, on coordinates of our making."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from harness.engines.protocol import JACOBIAN, Density, Outline, Statement, jitt
 
 rbridge.source(Path(__file__).with_suffix(".R"))
 
-SHAPED = {
+SHAPED: dict[str, Callable[[Array], Transform]] = {
     "simplex": Simplex,
     "zero sum": ZeroSum,
     "covariance": Covariance,
