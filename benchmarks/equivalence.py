@@ -58,7 +58,7 @@ def check(pair: dict[str, Any], sources: dict[str, str], folder: Path) -> Trial:
     return Trial(
         run.exit_status,
         found,
-        " ".join([*reasons, f"{found.detail} {found.places}" if found else ""]),
+        " ".join([*reasons, f"{found.detail} {found.places} {found.inputs}" if found else ""]),
         time.perf_counter() - started,
     )
 
@@ -73,6 +73,20 @@ def lines_at_fault(pair: dict[str, Any]) -> set[tuple[str, int]]:
     }
 
 
+def how_named(wanted: set[tuple[str, int]], found: DensityPair | None) -> str:
+    places, inputs = (
+        {(each.file, each.line) for each in lines}
+        for lines in ((found.places, found.inputs) if found else ([], []))
+    )
+    grades = {
+        "exactly": places == wanted,
+        "among others": places > wanted,
+        "as an input": places | inputs >= wanted,
+        "one side": bool((places | inputs) & wanted),
+    }
+    return next((grade for grade, earned in grades.items() if earned), "no")
+
+
 def main() -> int:
     counts: Counter[str] = Counter()
     names = sys.argv[1:] or sorted(path.stem for path in PAIRS.glob("*.toml"))
@@ -83,17 +97,7 @@ def main() -> int:
             right, twin = (
                 check(pair, each, Path(folder)) for each in (pair["sources"], twin_sources(pair))
             )
-        named = {(each.file, each.line) for each in twin.found.places} if twin.found else set()
-        wanted = lines_at_fault(pair)
-        lines = (
-            "exactly"
-            if named == wanted
-            else "among others"
-            if named > wanted
-            else "one side"
-            if named & wanted
-            else "no"
-        )
+        lines = how_named(lines_at_fault(pair), twin.found)
         verdicts = [
             {0: "agree", 1: "differ"}.get(each.status, "undecided") for each in (right, twin)
         ]
@@ -101,9 +105,9 @@ def main() -> int:
             [f"right pairs {verdicts[0]}", f"twins {verdicts[1]}", f"lines named: {lines}"]
         )
         print(f"| {name} | {' | '.join(verdicts)} | {lines} | {right.seconds:.1f} |", flush=True)
-        for trial, as_meant in (right, right.status == 0), (twin, lines == "exactly"):
+        for trial, as_meant in (right, right.status == 0), (twin, lines not in ("one side", "no")):
             if not as_meant:
-                print(f"    {trial.reason[:700]} {sorted(wanted)}", file=sys.stderr)
+                print(f"    {trial.reason[:700]}", file=sys.stderr)
     print(
         f"\nOf {len(names)}: "
         + "; ".join(f"{key} {count}" for key, count in sorted(counts.items()))

@@ -111,11 +111,8 @@ def test_a_copy_never_changes_who_is_blamed(case):
     entrants, findings = case
     more = written("draws", passed="az") + written("density", passed="az")
     for each in findings:
-        more.append(
-            each.model_copy(
-                update={"sides": each.sides | {"z": v for k, v in each.sides.items() if k == "a"}}
-            )
-        )
+        vote = {"z": each.sides["a"]} if "a" in each.sides else {}
+        more.append(each.model_copy(update={"sides": each.sides | vote}))
         if "a" in each.subjects:
             more.append(each.model_validate_json(each.model_dump_json().replace('"a"', '"z"')))
     before, after = verdicts(entrants, findings), verdicts(entrants | {"z": entrants["a"]}, more)

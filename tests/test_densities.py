@@ -1,61 +1,216 @@
-import numpy as np
+"""`check` on ports that are written differently: the same, faintly wrong, or out of its reach."""
+
 import pytest
-from harness.judge.densities import compare_densities, plan_probes
+
+import harness
+from tests.ports import DATA, Ports, nimble, pymc, sampler, stan, write_project
+
+pytestmark = [pytest.mark.engine, pytest.mark.stack]
 
 
-def right(p):
-    return -(p["a"] ** 2) - np.sum((p["x"] - p["a"]) ** 2)
+def mean(prior, *more):
+    return pymc(f"mu = {prior}", 'pm.Normal("y", mu, 1, observed=y)', *more)
 
 
-def compare(other, names=("a", "x"), from_draws=True):
-    rng = np.random.default_rng(0)
+STANDARD = mean('pm.Normal("mu")')
+DRAWS = '{"mu": rng.normal(0.36, 1 / 3, n)}'
+HANDWRITTEN = 'return -(p["mu"] ** 2 + np.sum((data["y"] - p["mu"]) ** 2)) / 2'
 
-    def points(names):
-        return [
-            dict(zip(names, (rng.normal(size=()), rng.normal(size=3)), strict=True))
-            for _ in range(9)
-        ]
+NON_CENTRED = stan("""
+    data { int N; vector[N] y; }
+    parameters { real mu; real<lower=0> tau; vector[N] z; }
+    transformed parameters { vector[N] theta = mu + tau * z; }
+    model { mu ~ normal(0, 5); tau ~ normal(0, 5); z ~ std_normal(); y ~ normal(theta, 1); }
+    generated quantities { real y_new = normal_rng(mu, tau); }
+""")
+PRECISION = nimble("for (i in 1:N) y[i] ~ dnorm(0, t)", "t ~ dgamma(3, 2)", "sigma <- t^-0.5")
+INDICATORS = nimble(
+    "for (i in 1:N) { z[i] ~ dbern(w); y[i] ~ dnorm(z[i] * shift, 1) }",
+    "w ~ dbeta(2, 3)",
+    "shift ~ dnorm(2, 1)",
+)
+GAMMAS = 'a, b = pm.Gamma("a", 4, 1), pm.Gamma("b", 4, 1)'
+EFFECTS = pymc(GAMMAS, 'pm.Poisson("k", pm.Gamma("rate", a, b, shape=8), observed=k)')
+LEVELS = nimble(
+    "s[1] ~ dnorm(0, 1)",
+    "for (i in 2:N) s[i] ~ dnorm(s[i - 1], 4)",
+    "for (i in 1:N) y[i] ~ dnorm(s[i], 1)",
+)
+SIMPLEX = pymc('pm.Multinomial("k", 3, pm.Dirichlet("p", [2.0, 3, 4]), observed=k[:3])')
+WISHART = nimble(
+    "P[1:2, 1:2] ~ dwish(R = R[1:2, 1:2], df = 5)", "S[1:2, 1:2] <- inverse(P[1:2, 1:2])"
+)
+JACOBIAN = stan("""
+    parameters { real u; }
+    transformed parameters { real s = exp(u); jacobian += u; }
+    model { s ~ gamma(3, 2); }
+""")
+THOUSANDS = 'pm.Binomial("k", 9, pm.Deterministic("p", pm.math.invlogit(a + b * x)), observed=k)'
+UNLISTED_PRECISION = nimble(
+    "for (i in 1:N) { e[i] ~ dnorm(mu, t); y[i] ~ dnorm(e[i], 1) }",
+    "t ~ dgamma(3, 2)",
+    "mu ~ dnorm(0, 1)",
+)
 
-    offered = {"right": points(("a", "x")), "other": points(names)}
-    probes = plan_probes(offered)
-    functions = {"right": right, "other": other}
-    values = {n: [functions[n](p) for p in probe.points] for probe in probes for n in probe.members}
-    (pair,) = compare_densities(offered, probes, values, from_draws=from_draws)
-    return pair
+# Each makes a pair from a number. The pair is one model at the first number, and not at the second.
+FAMILIES = {
+    "non_centred": (5, 5.05, lambda n: Ports("mu tau theta", NON_CENTRED, pymc(
+        f'theta = pm.Normal("theta", pm.Normal("mu", 0, 5), pm.HalfNormal("tau", {n}), shape=8)',
+        'pm.Normal("y", theta, 1, observed=y)'))),
+    "variance": (3, 3.001, lambda n: Ports("sigma", PRECISION, pymc(
+        f'sigma = pm.Deterministic("sigma", pm.InverseGamma("v", {n}, 2) ** 0.5)',
+        'pm.Normal("y", 0, sigma, observed=y)'))),
+    "indicators": (1, 1.01, lambda n: Ports("w shift", INDICATORS, pymc(
+        'w, shift = pm.Beta("w", 2, 3), pm.Normal("shift", 2, 1)',
+        f'pm.NormalMixture("y", pt.stack([w, 1 - w]), pt.stack([shift, 0]), {n}, observed=y)'))),
+    "effects": (1, 1.02, lambda n: Ports("a b", EFFECTS, pymc(
+        GAMMAS, f'pm.NegativeBinomial("k", mu=a / b, alpha={n} * a, observed=k)'))),
+    "increments": (0.5, 0.51, lambda n: Ports("s", LEVELS, pymc(
+        f'steps = pm.Normal("steps", 0, [1] + [{n}] * 7)',
+        'pm.Normal("y", pm.Deterministic("s", steps.cumsum()), 1, observed=y)'))),
+    "sticks": (7, 6.9, lambda n: Ports("p", SIMPLEX, pymc(
+        f'u, v = pm.Beta("u", 2, {n}), pm.Beta("v", 3, 4)',
+        'p = pm.Deterministic("p", pt.stack([u, (1 - u) * v, (1 - u) * (1 - v)]))',
+        'pm.Multinomial("k", 3, p, observed=k[:3])'))),
+    "bartlett": (4, 4.1, lambda n: Ports("S", WISHART, pymc(
+        f'c, z = pm.ChiSquared("c", np.array([5, {n}])) ** 0.5, pm.Normal("z")',
+        "L = pt.stack([pt.stack([c[0], 0]), pt.stack([z, c[1]])])",
+        'pm.Deterministic("S", pt.linalg.inv(L @ L.T))'), data={"R": [[1.0, 0], [0, 1]]})),
+    "jacobian_statement": (3, 3.01, lambda n: Ports("s", JACOBIAN, pymc(f'pm.Gamma("s", {n}, 2)'))),
+    "thousands": (1000, 1001, lambda n: Ports(
+        "a b p",
+        pymc('a, b = pm.Normal("a", 0, 3), pm.Normal("b", 0, 0.003)', THOUSANDS),
+        pymc(f'a, b = pm.Normal("a", 0, 3), pm.Deterministic("b", pm.Normal("z", 0, 3) / {n})',
+             THOUSANDS))),
+    "two_meanings": (2, 2.1, lambda n: Ports(
+        "mu",
+        mean('pm.Deterministic("mu", 1 + 2 * pm.Normal("z"))'),
+        mean(f'pm.Deterministic("mu", 1 + pm.Normal("z", 0, {n}))'))),
+    "vector_of_one": (1, 1.01, lambda n: Ports(
+        "mu", STANDARD, mean(f'pm.Normal("mu", 0, {n}, shape=1)'))),
+    "prediction": (1, 1.01, lambda n: Ports(
+        "mu", STANDARD, mean(f'pm.Normal("mu", 0, {n})', 'pm.Poisson("new", pt.exp(mu))'))),
+    "initval": (1, 1.01, lambda n: Ports(
+        "mu", STANDARD, mean(f'pm.Normal("mu", 0, {n}, initval=0.5)'))),
+    "handwritten": (1, 1.01, lambda n: Ports(
+        "mu", sampler(DRAWS, HANDWRITTEN), mean(f'pm.Normal("mu", 0, {n})'))),
+    "formula": (-0.5, -1, lambda n: Ports("sigma", PRECISION, pymc(
+        't = pm.Gamma("t", 3, 2)', f'pm.Deterministic("sigma", t ** {n})',
+        'pm.Normal("y", 0, tau=t, observed=y)'))),
+    "unlisted_variance": (1, 1.01, lambda n: Ports("mu", UNLISTED_PRECISION, pymc(
+        f'mu, v = pm.Normal("mu", 0, {n}), pm.InverseGamma("v", 3, 2)',
+        'pm.Normal("y", pm.Normal("e", mu, v ** 0.5, shape=8), 1, observed=y)'))),
+    "steep": (0.25, 0.26, lambda n: Ports(
+        "p",
+        nimble("p ~ dbeta(0.25, 0.25)", "N ~ dbin(p, 8)"),
+        pymc(f'pm.Binomial("N", 8, pm.Beta("p", 0.25, {n}), observed=8)'))),
+    "missing": (8, 7, lambda n: Ports(
+        "mu",
+        nimble("for (i in 1:8) y[i] ~ dnorm(mu, 1)", "mu ~ dnorm(0, 1)"),
+        pymc(f'pm.Normal("y", pm.Normal("mu"), 1, observed=np.delete(y[:{n}], 1))'),
+        data={"y": [0.3, None, *DATA["y"][2:]]}, keys='missing = ["y"]')),
+}  # fmt: skip
+
+CAR = "s[1:3] ~ dcar_normal(adj[1:4], w[1:4], num[1:3], 1, zero_mean = {})"
+SUM = 'pm.Normal("y", pm.{}("s", sigma=1, shape=8), 1, observed=y)'
+BY_KIND = {
+    "half": ("support", Ports("mu", STANDARD, mean('pm.HalfNormal("mu")'))),
+    "far_bound": ("support", Ports("mu", STANDARD, mean('pm.TruncatedNormal("mu", upper=40)'))),
+    "cliff": ("support", Ports("mu", STANDARD, mean(
+        'pm.Normal("mu")', 'pm.Potential("cut", pt.switch(mu < 2, 0, -np.inf))'))),
+    "bound_on_another_scale": ("support", Ports("sigma", PRECISION, pymc(
+        'v = pm.Truncated("v", pm.InverseGamma.dist(3, 2), lower=0, upper=100)',
+        'pm.Normal("y", 0, pm.Deterministic("sigma", v ** 0.5), observed=y)'))),
+    "zero_sum": ("constraint", Ports(
+        "s", pymc(SUM.format("Normal")), pymc(SUM.format("ZeroSumNormal")))),
+    "zero_mean": ("constraint", Ports(
+        "s", *(nimble(CAR.format(flag), "for (i in 1:3) y[i] ~ dnorm(s[i], 1)") for flag in (0, 1)),
+        data={"adj": [2, 1, 3, 2], "w": [1, 1, 1, 1], "num": [1, 2, 1], "y": [2.5, 3.0, 4.5]})),
+    "precision_for_sd": ("prior", Ports(
+        "mu sigma",
+        nimble("for (i in 1:N) y[i] ~ dnorm(mu, sd = sigma)", "sigma ~ dexp(1)",
+               "mu ~ dnorm(0, 10)"),
+        pymc('mu = pm.Normal("mu", 0, 10)', 'sigma = pm.Exponential("sigma", 1)',
+             'pm.Normal("y", mu, sigma, observed=y)'))),
+    "no_jacobian": ("jacobian", Ports("sigma", PRECISION, pymc(
+        'sigma = pm.HalfFlat("sigma")', 'pm.Normal("y", 0, sigma, observed=y)',
+        'pm.Potential("prior", pm.logp(pm.Gamma.dist(3, 2), sigma ** -2))'))),
+    "one_row": ("likelihood", Ports("mu", STANDARD, pymc(
+        "edited = y + 0.1 * (np.arange(8) == 4)",
+        'pm.Normal("y", pm.Normal("mu"), 1, observed=edited)'))),
+}  # fmt: skip
+
+RESEEDED = stan("""
+    transformed data { real centre = normal_rng(0, 1); }
+    parameters { real mu; }
+    model { mu ~ normal(centre, 1); }
+""")
+UNDECIDED = {
+    "nan": ("NaN", Ports("mu", STANDARD, sampler(DRAWS, "return np.nan"))),
+    "raises": ("ZeroDivisionError", Ports("mu", STANDARD, sampler(DRAWS, "return 1 / 0"))),
+    "no_density": ("no log density", Ports("mu", STANDARD, sampler(DRAWS))),
+    "folded": ("several values of z", Ports(
+        "s",
+        pymc('pm.TruncatedNormal("s", 0.5, 1, lower=0)'),
+        pymc('pm.Deterministic("s", abs(pm.Normal("z", 0.5, 1)))'))),
+    "random_data": ("random numbers", Ports("mu", RESEEDED, pymc('pm.Normal("mu")'))),
+    "entangled": ("depend on each other", Ports(
+        "mu",
+        pymc('z = pm.Normal("z", shape=3)',
+             'pm.Normal("y", pm.Normal("mu") + z.sum(), 1, observed=y[0])'),
+        pymc('pm.Normal("y", pm.Normal("mu"), 2, observed=y[0])'))),
+}  # fmt: skip
 
 
-def test_constants_do_not_matter():
-    assert compare(lambda p: right(p) + 12345.678).result == "match"
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory, cli):
+    models = {name: ports for name, (_, ports) in (BY_KIND | UNDECIDED).items()}
+    for name, (right, wrong, make) in FAMILIES.items():
+        models |= {name: make(right), f"{name}_twin": make(wrong)}
+    root = write_project(tmp_path_factory.mktemp("ports"), models)
+    assert cli("check", "--out", "out", cwd=root).returncode == 1
+    return harness.Result(root / "out")
 
 
-@pytest.mark.parametrize("variable", ["a", "x"])
-def test_a_faint_extra_term_is_found_and_named(variable):
-    pair = compare(lambda p: right(p) - np.sum(p[variable] ** 2) / (2 * 100**2))
-    assert (pair.result, pair.variables) == ("mismatch", [variable])
+def story(model):
+    return " ".join(each.reason for each in model.implementations.values())
 
 
-def test_a_narrower_support_shows_at_draws_but_not_at_starts():
-    def truncated(p):
-        return right(p) if p["a"] > -1 else -np.inf
-
-    offered = {
-        name: [{"a": np.array(a), "x": np.full(3, a)} for a in values]
-        for name, values in {"right": (0.1, -2.0), "other": (0.3, 1.0)}.items()
-    }
-    probes = plan_probes(offered)
-    values = {
-        "right": [*map(right, probes[0].points)],
-        "other": [*map(truncated, probes[0].points)],
-    }
-    (pair,) = compare_densities(offered, probes, values, from_draws=True)
-    assert (pair.result, pair.variables) == ("mismatch", ["a"])
-    assert "impossible under other" in pair.detail
-    assert compare_densities(offered, probes, values, from_draws=False)[0].result == "match"
+def lines(places):
+    return [(each.file.split("/")[1], each.line) for each in places]
 
 
-def test_a_density_that_fails_at_its_own_draws_accuses_nobody():
-    assert compare(lambda p: np.nan).result == "not comparable"
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_right_port_is_proved_and_its_twin_is_caught(name, checked):
+    for model, verdict in (name, "agree"), (f"{name}_twin", "differ"):
+        found = checked.summary.models[model]
+        assert found.verdict == verdict, story(found)
+        assert all(each.evidence == ["density"] for each in found.implementations.values())
 
 
-def test_other_free_parameters_are_not_comparable():
-    assert compare(right, names=("a", "raw")).result == "not comparable"
+@pytest.mark.parametrize("name", BY_KIND)
+def test_the_kind_of_difference_is_told(name, checked):
+    model = checked.summary.models[name]
+    assert (model.verdict, model.densities[0].kind) == ("differ", BY_KIND[name][0]), story(model)
+
+
+@pytest.mark.parametrize("name", UNDECIDED)
+def test_what_cannot_be_compared_is_neither_passed_nor_blamed(name, checked):
+    model = checked.summary.models[name]
+    assert {each.verdict for each in model.implementations.values()} == {"inconclusive"}
+    assert UNDECIDED[name][0] in story(model)
+
+
+def test_the_variable_and_the_lines_at_fault_are_named(checked):
+    model = checked.summary.models["precision_for_sd"]
+    assert lines(model.densities[0].places) == [("a.R", 4), ("b.py", 6)]
+    assert model.implementations["a"].variables["mu"] == "differ"
+    assert model.implementations["a"].variables["sigma"] != "differ"
+    assert "precision_for_sd/a.R:4 `mu ~ dnorm(0, 10)`" in story(model)
+    assert "mu ~ dnorm(0, 10)" in (checked.folder / "index.html").read_text()
+    assert checked.summary.models["non_centred_twin"].densities[0].variables == ["tau"]
+
+
+def test_a_wrong_row_of_data_is_named_with_the_line_that_made_it(checked):
+    (pair,) = checked.summary.models["one_row"].densities
+    assert (pair.rows, lines(pair.inputs)) == ([5], [("b.py", 6)])

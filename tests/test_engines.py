@@ -1,11 +1,14 @@
 """The conformance test that every engine must pass."""
 
 import json
+from textwrap import dedent
 
 import numpy as np
 import pytest
 
 import harness
+from harness.engines import ENGINES
+from tests.ports import SUFFIXES, Port, Ports, write_project
 
 pytestmark = pytest.mark.engine
 
@@ -64,7 +67,6 @@ SOURCES = {
         }
     """,
 }
-SUFFIXES = {"python": "py", "pymc": "py", "stan": "stan", "nimble": "R", "r": "R"}
 DATA = {"one": [7.5], "grid": [[1, 2, 3], [4, 5, 6]], "row": [2, 1], "large": 2_000_000_123}
 PYMC = pytest.mark.stack
 
@@ -77,7 +79,7 @@ PYMC = pytest.mark.stack
         pytest.param("pymc", 'sampler = "pymc", target_accept = 0.9', marks=PYMC),
     ],
 )
-def test_conformance(engine, options, project):
+def test_conformance_of_draws(engine, options, project):
     file = f"model.{SUFFIXES[engine]}"
     folder = project(
         f'it = {{ engine = "{engine}", file = "{file}", options = {{ {options} }} }}',
@@ -116,3 +118,73 @@ def test_conformance(engine, options, project):
 
     again = harness.run(fresh=True, jobs=1).draws("it")
     np.testing.assert_array_equal(again.posterior["x"], x)
+
+
+# x ~ normal(one, SD) and s ~ gamma(3, 2), with v = s * x, in every engine that has a density.
+DENSITIES = {
+    "python": """
+        import numpy as np
+
+        def sample(data, settings, rng):
+            x, s = rng.normal(7.5, SD, (settings.draws, 1)), rng.gamma(3, 1 / 2, settings.draws)
+            return {"x": x, "s": s, "v": s * x[:, 0]}
+
+        def log_density(data, p):
+            gamma = 2 * np.log(p["s"]) - 2 * p["s"] if p["s"] > 0 else -np.inf
+            return gamma - ((p["x"][0] - data["one"][0]) / SD) ** 2 / 2
+    """,
+    "r": """
+        sample <- function(data, settings, rng) {
+          x <- rnorm(settings$draws, 7.5, SD)
+          s <- rgamma(settings$draws, 3, 2)
+          list(x = matrix(x), s = s, v = s * x)
+        }
+        log_density <- function(data, p) {
+          dnorm(p$x[1], data$one[1], SD, log = TRUE) + dgamma(p$s, 3, 2, log = TRUE)
+        }
+    """,
+    "pymc": """
+        import pymc as pm
+
+        def make_model(data):
+            with pm.Model() as model:
+                x = pm.Normal("x", data["one"], SD, shape=1)
+                pm.Deterministic("v", pm.Gamma("s", 3, 2) * x[0])
+            return model
+    """,
+    "stan": """
+        data { vector[1] one; real sd; }
+        parameters { vector[1] x; real<lower=0> s; }
+        model { x ~ normal(one, sd); s ~ gamma(3, 2); }
+        generated quantities { real v = s * x[1]; }
+    """,
+    "nimble": """
+        code <- nimbleCode({
+          x[1] ~ dnorm(one[1], sd = SD)
+          s ~ dgamma(3, 2)
+          v <- s * x[1]
+        })
+    """,
+}
+
+
+def test_every_engine_of_code_is_held_to_both_tests():
+    assert SOURCES.keys() == DENSITIES.keys() == {n for n, e in ENGINES.items() if not e.stored}
+
+
+@PYMC
+def test_conformance_of_densities(tmp_path, cli):
+    """Each matches a formula written out by hand, and misses one that is slightly off."""
+    models = {
+        f"{engine}-{verdict}": Ports(
+            "x s v",
+            Port(engine, dedent(text).replace("SD", "2")),
+            Port("python", dedent(DENSITIES["python"]).replace("SD", sd)),
+            data=DATA | {"sd": 2.0},
+        )
+        for engine, text in DENSITIES.items()
+        for verdict, sd in (("agree", "2.0"), ("differ", "2.001"))
+    }
+    cli("check", "--out", "out", cwd=write_project(tmp_path, models))
+    for name, model in harness.Result(tmp_path / "out").summary.models.items():
+        assert name.endswith(model.verdict), model.implementations["a"].reason

@@ -151,7 +151,7 @@ def test_json_plain_and_zipped(read, tmp_path):
         ('{"y": [[1, 2], [3]]}', "ragged"),
         ('{"y": [[1, 2], [3, null]]}', "element 2,2 of 'y'.*blank"),
         ('{"y": Infinity}', "entry 'y'.*not finite"),
-        ('{"y": [true]}', "not a number"),
+        ('{"y": ["yes"]}', "not a number"),
         ('{"y": 1, "y": 2}', "appears twice"),
         ('{"y": {"a": 1}}', "holds an object"),
         ('{"y": [1,', "cut off at line 1"),

@@ -36,10 +36,12 @@ class Formula:
     def __init__(self, text: str) -> None:
         self.text = text
         self.inputs: list[str] = []
-        # R's `tau.c` and Stan's `lambda` are no names to Python, so all are parsed as strings.
-        quoted = NAME.sub(lambda name: repr(name[0]), text.strip().replace("^", "**"))
+        # R's `tau.c` and Stan's `lambda` are no names to Python, so each has a stand-in.
+        self._names = {f"_{at}": name for at, name in enumerate(dict.fromkeys(NAME.findall(text)))}
+        stand_ins = {name: stand_in for stand_in, name in self._names.items()}
+        python = NAME.sub(lambda name: stand_ins[name[0]], text.strip().replace("^", "**"))
         try:
-            self._term = self._compile(ast.parse(quoted, mode="eval").body)
+            self._term = self._compile(ast.parse(python, mode="eval").body)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise InputError(f"'{text}' is not a formula.") from error
         if not self.inputs:
@@ -60,7 +62,7 @@ class Formula:
 
     def _compile(self, node: ast.expr) -> Term:
         match node:
-            case ast.Constant(str() as name):
+            case ast.Name(stand_in) if name := self._names.get(stand_in):
                 self.inputs += [name] * (name not in self.inputs)
                 return operator.itemgetter(name)
             case ast.Constant(int() | float() as number):
@@ -69,7 +71,7 @@ class Formula:
                 return self._apply(OPERATORS[type(op)], left, right)
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 return self._apply(OPERATORS[type(op)], operand)
-            case ast.Call(ast.Constant(str() as name), [argument], []):
+            case ast.Call(ast.Name(stand_in), [argument], []) if name := self._names.get(stand_in):
                 if name not in FUNCTIONS:
                     raise InputError(f"There is no function '{name}'. {suggest(name, FUNCTIONS)}")
                 return self._apply(FUNCTIONS[name], argument)

@@ -164,8 +164,8 @@ class HandwrittenDensity(Density):
 
     def _uses(self, point: Values, name: str) -> bool:
         """Whether `log_density` fails or changes without this variable."""
-        whole = self._sampler.log_density(point)
         try:
+            whole = self._sampler.log_density(point)
             return self._sampler.log_density({k: v for k, v in point.items() if k != name}) != whole
         except Exception:
             return True

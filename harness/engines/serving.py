@@ -9,6 +9,7 @@ import numpy as np
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError, describe
 from harness.core.naming import Naming
+from harness.core.source import Place, assignments_behind
 from harness.engines.port import Port
 from harness.engines.protocol import Density, Outline
 from harness.tasks.task import Workspace
@@ -118,6 +119,10 @@ class Served:
 
     def relevant(self, names: list[str]) -> tuple[Array, Array]:
         return self._density.relevant(self._needs(names))
+
+    def assignments_behind(self, place: Place, skipped: Collection[Place]) -> list[Place]:
+        """Only this process is sure to have the files."""
+        return assignments_behind(place, skipped)
 
     def _public(self, own_name: str) -> str:
         naming = self._naming

@@ -1,27 +1,41 @@
-"""Read one fit's draws from a file, a folder or memory.
+"""Read one fit's draws from a file, a folder or memory."""
 
-xarray and rdata are slow to import, so each is imported only for its own formats.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.core.draws import Draws
 from harness.core.errors import InputError, listing
 from harness.formats.arrays import from_arrays
-from harness.formats.coda import chain_files, is_coda_index, read_coda
+from harness.formats.coda import chain_files, is_coda_index
 from harness.formats.files import reading
 from harness.formats.json_file import is_json
 from harness.formats.plain import read_plain
-from harness.formats.posteriordb import read_posteriordb
-from harness.formats.stan import is_stan_csv, read_stan_csv, read_stan_folder
+from harness.formats.stan import is_stan_csv, read_stan_folder
 
-NETCDF = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
-R_DATA = (".rds", ".rda", ".rdata")
-TABLES = (".csv", ".tsv")
+
+class Format(NamedTuple):
+    recognises: Callable[[Path], bool]
+    reader: str  # imported on first use, since xarray and rdata are slow to load
+    sought: bool = True  # among all the files of a folder, and not only its CSV files
+
+
+def _ending(*suffixes: str) -> Callable[[Path], bool]:
+    return lambda path: path.suffix.lower() in suffixes
+
+
+# The first that recognises a file reads it. Any other file is a plain table.
+FORMATS = (
+    Format(_ending(".nc", ".nc4", ".netcdf", ".cdf", ".h5"), "labelled:read_netcdf"),
+    Format(_ending(".rds", ".rda", ".rdata"), "r_data:read_r_data"),
+    Format(is_json, "posteriordb:read_posteriordb"),
+    Format(is_coda_index, "coda:read_coda"),
+    Format(is_stan_csv, "stan:read_stan_chain", sought=False),
+)
 
 
 def read_draws(path: Path) -> Draws:
@@ -65,20 +79,9 @@ def _convert(obj: object) -> Draws:
 
 
 def _read_file(path: Path) -> Draws:
-    if path.suffix.lower() in NETCDF:
-        from harness.formats.labelled import read_netcdf
-
-        return read_netcdf(path)
-    if path.suffix.lower() in R_DATA:
-        from harness.formats.r_data import read_r_data
-
-        return read_r_data(path)
-    if is_json(path):
-        return read_posteriordb(path)
-    if is_coda_index(path):
-        return read_coda(path)
-    if is_stan_csv(path):
-        return read_stan_csv([path])
+    if known := next((each for each in FORMATS if each.recognises(path)), None):
+        reader: Callable[[Path], Draws] = resolve_name(f"harness.formats.{known.reader}")
+        return reader(path)
     for index in filter(is_coda_index, path.parent.iterdir()):
         if path in chain_files(index):
             raise InputError(f"This is one CODA chain. Give its folder or its index, {index.name}.")
@@ -110,7 +113,7 @@ def _may_hold_draws(path: Path) -> bool:
     if path.suffix.lower() == ".csv":
         with path.open("rb") as file:
             return not file.read(100).startswith(b"name,thread_id,")
-    return path.suffix.lower() in NETCDF + R_DATA + TABLES or is_json(path) or is_coda_index(path)
+    return path.suffix.lower() == ".tsv" or any(f.sought and f.recognises(path) for f in FORMATS)
 
 
 def _distinct(draws: Draws, paths: list[Path]) -> Draws:

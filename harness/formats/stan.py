@@ -42,6 +42,10 @@ def read_stan_csv(paths: list[Path]) -> Draws:
     return _assemble([_survey(path) for path in paths])
 
 
+def read_stan_chain(path: Path) -> Draws:
+    return read_stan_csv([path])
+
+
 def read_stan_folder(paths: list[Path]) -> Draws:
     """Read files that merely share a folder, once they prove to be one fit's chains."""
     chains = [_survey(path) for path in paths]

@@ -11,6 +11,8 @@ FORMAT = 1
 
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is None or isfinite(x) else None)]
 
+GapKind = Literal["prior", "likelihood", "terms", "jacobian", "support", "constraint", "formula"]
+
 
 class Estimate(BaseModel):
     """One scalar in one implementation, or in the exact posterior."""
@@ -61,8 +63,9 @@ class DensityPair(BaseModel):
     gap: Number = None  # the largest departure from a constant difference
     variables: list[str] = []  # those that change the difference when moved alone
     detail: str = ""
-    kind: Literal["prior", "likelihood", "terms", "support", "constraint", "formula"] | None = None
+    kind: GapKind | None = None
     places: list[Line] = []  # the statements at fault, on both sides
+    inputs: list[Line] = []  # the assignments that they draw on
     rows: list[int] = []  # of the data, counting from 1, if only some are at fault
     effect: Number = None  # the largest change in any scalar, in the units of the tolerance
     effect_bound: Number = None

@@ -70,6 +70,8 @@ def _difference(owed: Owed, pair: DensityPair, material: Material) -> Finding:
         sentences.append(
             "See " + joined(f"{p.file}:{p.line} `{p.text}`" for p in pair.places) + "."
         )
+    if pair.inputs:
+        sentences.append(f"They draw on {joined(f'{p.file}:{p.line}' for p in pair.inputs)}.")
     if pair.effect is not None:
         sentences.append(f"This moves {pair.moves} most, by {pair.effect:.2g} sd.")
     at_fault = [name for name in map(variable_of, pair.variables) if name in owed.variables]

@@ -100,6 +100,8 @@ def _terms(mismatch: Mismatch) -> Diagnosis:
     ours = Terms(bridge.source, after.points, before.points, moved)
     theirs = Terms(bridge.target, after.images, before.images, moved)
     noise = 1e-9 * (1 + np.abs(after.own) + np.abs(before.own))
+    if twins := _twins_on_two_scales(ours, theirs, variables, noise):
+        return Diagnosis(variables, twins, "jacobian", certain=certain)
     suspects = [
         (terms, terms.at_fault(other, set(variables), noise))
         for terms, other in ((ours, theirs), (theirs, ours))
@@ -133,12 +135,20 @@ class Terms:
     def of(self, statements: list[int]) -> Array:
         return np.asarray(self._rises[:, np.isin(self._statements, statements)])
 
+    def depends(self, noise: Array) -> dict[int, set[int]]:
+        """The variables that move each statement."""
+        return {at: set(self._moved[np.abs(d) > noise].tolist()) for at, d in self.sums.items()}
+
+    def has_twin(self, statement: int, other: "Terms", noise: Array) -> bool:
+        rises = self.sums[statement]
+        return any((np.abs(rises - twin) <= noise).all() for twin in other.sums.values())
+
     def at_fault(self, other: "Terms", involved: set[int], noise: Array) -> list[int]:
         """Statements with no twin on the other side, whose variables best fit those of the gap."""
         depends = {
-            at: set(self._moved[np.abs(rises) > noise].tolist())
-            for at, rises in self.sums.items()
-            if not any((np.abs(rises - twin) <= noise).all() for twin in other.sums.values())
+            at: used
+            for at, used in self.depends(noise).items()
+            if not self.has_twin(at, other, noise)
         }
         within = {at: used for at, used in depends.items() if used and used <= involved}
         found = [
@@ -148,6 +158,23 @@ class Terms:
             if holders := [at for at, used in depends.items() if variable in used]:
                 found.append(min(holders, key=lambda at: len(depends[at] - involved)))
         return sorted(set(found))
+
+
+def _twins_on_two_scales(
+    ours: Terms, theirs: Terms, variables: list[int], noise: Array
+) -> dict[str, list[Place]]:
+    """Priors that are one function of different parameters, if nothing else can explain the gap."""
+    if any(all(t.view.names[at] in t.view.given for t in (ours, theirs)) for at in variables):
+        return {}
+    found = {}
+    for terms, other in (ours, theirs), (theirs, ours):
+        alone = [at for at, used in terms.depends(noise).items() if used and used <= set(variables)]
+        statements = (terms.view.side.outline.statements[at] for at in alone)
+        priors = [each.place for each in statements if not each.observed]
+        if not priors or not all(terms.has_twin(at, other, noise) for at in alone):
+            return {}
+        found[terms.view.side.name] = priors
+    return found
 
 
 def _rows(sides: list[Array], gap: Array, noise: Array) -> list[int]:

@@ -20,6 +20,7 @@ MOVED = 1e-9
 SAFETY = 10  # times our own numerical error, which a gap must pass
 TRUSTED = 1e-4  # the numerical error, past which a point shows no match
 MAX_RELABELLINGS = 24
+APPROACH = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8)  # shares of the way
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,27 @@ class Bridge:
         ours, theirs = (view.cells_of(view.given) for view in views)
         return plain and np.array_equal(ours, theirs) and len({len(v.columns) for v in views}) == 1
 
-    def read(self, points: Array) -> Readings:
+    def read_from(self, anchor: Array, points: Array) -> Readings:
+        """A point that the solver misses in one leap is approached from the anchor in steps."""
+        found = self.read(points)
+        if len(self.orders) > 1 or not (lost := found.reach == Reach.LOST).any():
+            return found
+        hints = np.where(lost[:, None], self.hint, found.images)
+        for share in APPROACH:
+            nearer = np.where(self.source.side.discrete, points, anchor + share * (points - anchor))
+            step = self.target.locate(self.source.values(nearer[lost]), hints[lost])
+            arrived = step.reach == Reach.FOUND
+            lost[lost] = arrived
+            hints[lost] = step.points[arrived]
+            if not lost.any():
+                return found
+        return self.read(points, hints)
+
+    def read(self, points: Array, hints: Array | None = None) -> Readings:
         """A density is summed over the relabellings. The one that the target favours is shown."""
         rows = None if self.natural else self.target.rows
-        values, hints = self.source.values(points), np.tile(self.hint, (len(points), 1))
+        values = self.source.values(points)
+        hints = np.tile(self.hint, (len(points), 1)) if hints is None else hints
         own = [Reading(points, np.zeros(len(points)), *self.source.log_density(points, rows))]
         own += [_read(self.source, values[:, order], points, rows) for order in self.orders[1:]]
         other = [_read(self.target, values[:, order], hints, rows) for order in self.orders]

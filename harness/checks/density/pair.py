@@ -1,5 +1,6 @@
 """Compare two implementations' densities, and record what was found."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,14 +10,15 @@ from harness.checks.density import wording
 from harness.checks.density.diagnosis import Diagnosis, diagnose
 from harness.checks.density.effect import effect_of
 from harness.checks.density.gaps import Bridge
-from harness.checks.density.pairing import guesses, shape_of, views_of
+from harness.checks.density.pairing import Views, guesses, shape_of, views_of
 from harness.checks.density.proof import Match, Mismatch, differing_cells, prove
 from harness.checks.density.side import Side, Unable
-from harness.checks.density.view import View, view_of
+from harness.checks.density.view import view_of
 from harness.checks.phrasing import relabelling_hint
 from harness.runs.records import DensityPair
 
 MAX_COMPONENTS = 4  # of a mixture whose relabelling is tried unasked
+MAX_INTEGRATED_GUESSES = 3
 
 
 class Pairing:
@@ -57,19 +59,19 @@ class Pairing:
             if _is_whole(views := views_of(*self._sides, pairs)):
                 return prove(*views, groups), None
 
-        # Guesses are exact and quick, so they go before any integral.
-        lead: tuple[Mismatch, Diagnosis] | None = None
-        for views in sorted(guesses(*self._sides, pairs), key=lambda each: not _is_whole(each)):
-            if lead and not _is_whole(views):
-                break
+        # Guesses that need no integral are exact and quick, so they go first.
+        whole, partial = _by_wholeness(guesses(*self._sides, pairs))
+        leads: list[tuple[Mismatch, Diagnosis]] = []
+        for views in whole + partial[:MAX_INTEGRATED_GUESSES]:
             with suppress(Unable):
                 if isinstance(found := prove(*views, groups), Match):
                     return found, None
-                if not lead and found.kind in ("terms", "support"):
-                    lead = found, diagnose(found)
+                if found.kind in ("terms", "support"):
+                    leads.append((found, diagnosis := diagnose(found)))
                     # Whatever the other variables mean, a gap in listed ones alone is real.
-                    if lead[1].certain and max(lead[1].variables) < len(pairs):
-                        return lead
+                    if diagnosis.certain and max(diagnosis.variables) < len(pairs):
+                        return found, diagnosis
+        lead = min(leads, key=lambda each: len(each[1].variables), default=None)
         try:
             found = prove(*views_of(*self._sides, pairs), groups)
         except Unable as why:
@@ -115,7 +117,9 @@ class Pairing:
     def _differs(
         self, variables: list[str], diagnosis: Diagnosis, bridge: Bridge, gap: float | None
     ) -> DensityPair:
-        places = [place for side in self._sides for place in diagnosis.places.get(side.name, [])]
+        at_fault = [(s, place) for s in self._sides for place in diagnosis.places.get(s.name, [])]
+        places = list(dict.fromkeys(place for _, place in at_fault))
+        inputs = dict.fromkeys(line for side, place in at_fault for line in side.inputs_of(place))
         return DensityPair.model_validate(
             self._record.model_dump()
             | {
@@ -124,7 +128,8 @@ class Pairing:
                 "variables": variables,
                 "kind": diagnosis.kind,
                 "rows": diagnosis.rows,
-                "places": [vars(place) for place in dict.fromkeys(places)],
+                "places": [vars(place) for place in places],
+                "inputs": [vars(place) for place in inputs if place not in places],
                 "detail": wording.mismatch(variables, diagnosis, bridge, gap),
             }
         )
@@ -141,8 +146,15 @@ class Pairing:
         return []
 
 
-def _is_whole(views: tuple[View, View]) -> bool:
+def _is_whole(views: Views) -> bool:
     return not any(view.hidden.any() for view in views)
+
+
+def _by_wholeness(every: Iterable[Views]) -> tuple[list[Views], list[Views]]:
+    found: tuple[list[Views], list[Views]] = [], []
+    for views in every:
+        found[not _is_whole(views)].append(views)
+    return found
 
 
 def _reported_equal(bridge: Bridge, name: str) -> bool | None:

@@ -12,11 +12,12 @@ from harness.checks.density.side import Side, Unable
 from harness.checks.density.view import View, view_of
 
 Pairs = list[tuple[str, str]]  # a name on each side
+Views = tuple[View, View]
 
 MAX_GUESSES = 6  # of each sort
 
 
-def views_of(first: Side, second: Side, pairs: Pairs) -> tuple[View, View]:
+def views_of(first: Side, second: Side, pairs: Pairs) -> Views:
     return view_of(first, [a for a, _ in pairs]), view_of(second, [b for _, b in pairs])
 
 
@@ -25,7 +26,7 @@ def shape_of(side: Side, name: str) -> tuple[int, ...]:
     return tuple(size for size in side.outline.shapes[name] if size != 1)
 
 
-def guesses(first: Side, second: Side, listed: Pairs) -> Iterator[tuple[View, View]]:
+def guesses(first: Side, second: Side, listed: Pairs) -> Iterator[Views]:
     """The listed variables with some others, the likeliest first."""
     seen = [listed]
     for extra in _extras(first, second, listed):

@@ -17,6 +17,7 @@ FIRST_LOOK = 4  # points, after which most differences have shown
 WORK = 3e7  # for the rest of one side's points
 CONFIRMATIONS = 4
 ROUGHNESS = 30  # a real gap is this many times its own roughness
+LIKELY = 10  # a drop in log density that leaves mass to matter
 LEAST_TRUSTED = 0.75  # of the points near the mode
 
 
@@ -105,7 +106,8 @@ class Inspection:
     def _inspect(self, rows: Array, level: float, base: Readings) -> Mismatch | None:
         if not len(rows):
             return None
-        readings, zones = self._bridge.read(self._points[rows]), self._zones[rows]
+        readings = self._bridge.read_from(self._anchor.points[0], self._points[rows])
+        zones = self._zones[rows]
         drops = self._anchor.own - readings.own
         if (
             np.isnan(readings.other) & (zones < Zone.FAR) & (drops < 30 + self._view.side.size)
@@ -171,7 +173,8 @@ class Inspection:
         for at in np.flatnonzero(suspects).tolist():
             if edge := real_edge(self._bridge, self._anchor, readings[[at]]):
                 return Mismatch("support", self._bridges, np.stack([edge.outside, edge.inside]))
-            if zones[at] == Zone.CORE:
+            likely = self._anchor.own[0] - readings.own[at] < LIKELY
+            if zones[at] == Zone.CORE or (likely and readings.reach[at] == Reach.LOST):
                 names = self._view.side.name, self._bridge.target.side.name
                 self._doubt = "some likely points of {} could not be found in {}".format(*names)
         return None
@@ -224,13 +227,18 @@ def _constrained(bridges: tuple[Bridge, Bridge]) -> Mismatch:
                 f"{view.side.name} has other degrees of freedom, and declares no constraint"
             )
 
-    def rank(view: View, variable: int) -> int:
-        block = view.jacobian.tocsr()[np.flatnonzero(view.variables == variable)]
-        block = block[:, np.unique(block.indices)]
-        return pivots(block.toarray())[1] if block.nnz else 0
+    def tie_in(variables: list[int]) -> bool:
+        return _rank(free, variables) != _rank(tied, variables)
 
+    ordered = bridges if bridges[0].source is free else bridges[::-1]
     every = list(range(len(free.names)))
-    variables = [at for at in every if rank(free, at) != rank(tied, at)] or every
-    return Mismatch(
-        "constraint", bridges if bridges[0].source is free else bridges[::-1], variables=variables
-    )
+    if within := [at for at in every if tie_in([at])]:
+        return Mismatch("constraint", ordered, variables=within)
+    among = [at for at in every if not tie_in(every[:at] + every[at + 1 :])] or every
+    derived = [at for at in among if all(v.names[at] not in v.given for v in (free, tied))]
+    return Mismatch("formula" if derived else "constraint", ordered, variables=derived or among)
+
+
+def _rank(view: View, variables: list[int]) -> int:
+    block = view.jacobian.tocsr()[np.flatnonzero(np.isin(view.variables, variables))]
+    return pivots(block[:, np.unique(block.indices)].toarray())[1] if block.nnz else 0

@@ -8,10 +8,13 @@ import numpy as np
 
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError
+from harness.core.source import Place
 from harness.engines.fitting import ParameterDraws
 from harness.engines.protocol import Outline
 from harness.engines.serving import Served
 from harness.tasks.task import Guest
+
+MAX_INPUTS = 4  # lines, for each statement
 
 
 class Unable(Exception):
@@ -67,6 +70,13 @@ class Side:
     def relevant(self, names: list[str]) -> tuple[Array, Array]:
         masks: tuple[Array, Array] = self._call(Served.relevant, names)
         return masks
+
+    def inputs_of(self, statement: Place) -> list[Place]:
+        """A statement may be right in itself, and be fed by a wrong formula."""
+        declared = self.outline.definitions
+        parameters = {declared[name] for name in self.parameters if name in declared}
+        found: list[Place] = self._call(Served.assignments_behind, statement, parameters)
+        return found[:MAX_INPUTS]
 
     def broken(self, where: str) -> Broken:
         error = self._call(Served.last_error)

@@ -7,9 +7,10 @@ import numpy as np
 
 from harness.checks.density.gaps import Bridge, Readings
 from harness.checks.density.survey import NEGLIGIBLE
-from harness.checks.density.view import Reach
+from harness.checks.density.view import Located, Reach
 from harness.core.draws import Array
 
+LADDER = np.array([0, *4.0 ** np.arange(-18, 1)])  # shares of the way
 BACK = 1e-3  # of the way to an edge, over which its approach is watched
 CLIFF = 1e-3  # how well the densities must still agree at the brink
 
@@ -48,19 +49,30 @@ def real_edge(bridge: Bridge, anchor: Readings, suspect: Readings) -> Edge | Non
 def _bound(bridge: Bridge, anchor: Readings, along: Callable[[Array], Array]) -> float | None:
     """At a declared bound the narrower side's coordinates run away, and the wider's do not."""
 
-    def located(shares: Array, hint: Array = anchor.images[0]) -> tuple[Array, Array]:
-        values = bridge.source.values(along(shares))
-        found = bridge.target.locate(values, np.tile(hint, (len(shares), 1)))
-        return found.points[:, bridge.target.columns], found.reach == Reach.FOUND
+    hint = anchor.images[0]
 
-    share = _last_inside(lambda shares: located(shares)[1])
-    if not share:
+    def located(shares: Array, start: Array) -> Located:
+        values = bridge.source.values(along(shares))
+        return bridge.target.locate(values, np.tile(start, (len(shares), 1)))
+
+    def inside(shares: Array) -> Array:
+        return np.asarray(located(shares, hint).reach == Reach.FOUND)
+
+    # Just short of a bound the arithmetic is sound, and no better start gets the solver past it.
+    rough = _bracket(inside, LADDER, rounds=2)
+    near = bridge.read(along(rough[:1] * (1 - BACK)))
+    if not near.trusted[0] or located(rough[-1:], near.images[0]).reach[0] == Reach.FOUND:
         return None
-    (earlier, before, brink), found = located(share * np.array([1 - 2 * BACK, 1 - BACK, 1]))
-    if not found.all() or not (np.abs(brink - before) > 1 + 5 * np.abs(before - earlier)).any():
+    hint = near.images[0]
+    share = float(_bracket(inside, rough, rounds=7)[0])
+    approach = located(share * np.array([1 - 2 * BACK, 1 - BACK, 1]), hint)
+    earlier, before, brink = approach.points[:, bridge.target.columns]
+    runs_away = (np.abs(brink - before) > 1 + 5 * np.abs(before - earlier)).any()
+    if not (share and runs_away and (approach.reach == Reach.FOUND).all()):
         return None
     # As 1 / x passes through 0, the far side is reached from the other end of the line.
-    return None if located(np.array([share * (1 + BACK)]), -anchor.images[0])[1][0] else share
+    far_side = located(np.array([share * (1 + BACK)]), -anchor.images[0])
+    return None if far_side.reach[0] == Reach.FOUND else share
 
 
 def _cliff(bridge: Bridge, anchor: Readings, along: Callable[[Array], Array]) -> float | None:
@@ -72,8 +84,7 @@ def _cliff(bridge: Bridge, anchor: Readings, along: Callable[[Array], Array]) ->
             return np.zeros(0, bool)
         return readings.finite
 
-    share = _last_inside(inside, rounds=4)
-    if not share:
+    if not (share := float(_bracket(inside, LADDER, rounds=5)[0])):
         return None
     brink = bridge.read(along(np.array([share])))
     return (
@@ -81,12 +92,11 @@ def _cliff(bridge: Bridge, anchor: Readings, along: Callable[[Array], Array]) ->
     )
 
 
-def _last_inside(inside: Callable[[Array], Array], rounds: int = 8) -> float | None:
-    """Just short of the first share of the way that is outside. `inside` gives nothing to stop."""
-    shares = np.array([0, *4.0 ** np.arange(-18, 1)])
-    for _ in range(rounds + 1):
+def _bracket(inside: Callable[[Array], Array], shares: Array, rounds: int) -> Array:
+    """Ever closer shares around the first that is outside, or zeros if `inside` gives nothing."""
+    for _ in range(rounds):
         if not len(found := inside(shares[1:-1])):
-            return None
+            return shares * 0
         first_out = 1 + np.append(found, False).argmin()
         shares = np.linspace(shares[first_out - 1], shares[first_out], 9)
-    return float(shares[0])
+    return shares

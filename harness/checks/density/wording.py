@@ -15,6 +15,11 @@ def mismatch(variables: list[str], diagnosis: Diagnosis, bridge: Bridge, gap: fl
             return (
                 f"In {theirs}, {names} obeys a constraint, such as a fixed sum, that {ours} lacks."
             )
+        case "jacobian":
+            return (
+                f"They put one prior density on different scales of {names}, "
+                "so a Jacobian is missing."
+            )
         case "formula":
             return (
                 f"At the same parameters they give different values of {names}. Check its formula."
@@ -30,6 +35,10 @@ def mismatch(variables: list[str], diagnosis: Diagnosis, bridge: Bridge, gap: fl
 
 def lead(found: Mismatch, diagnosis: Diagnosis, listed: int) -> str:
     """For a mismatch that rests on a guess."""
-    guessed = joined(found.bridges[0].source.names[listed:])
+    guessed = found.bridges[0].source.names[listed:]
     places = joined(str(place) for each in diagnosis.places.values() for place in each)
-    return f". They differ ({places}) if {guessed} means the same in both: list it to be sure"
+    means, them = ("means", "it") if len(guessed) == 1 else ("mean", "them")
+    return (
+        f". They differ ({places}) if {joined(guessed)} {means} the same in both: "
+        f"list {them} to be sure"
+    )

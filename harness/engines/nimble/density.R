@@ -123,12 +123,14 @@ evaluator <- function() {
     .found <- vector("list", nrow(.points))
     for (.point in seq_along(.found)) {
       ..(unname(unpack))
-      for (.node in .nodes) {
+      .failure <- tryCatch(error = identity, for (.node in .nodes) {
         .table <- .tables[[.declaration[.node]]]
         .row <- .rows[.node]
         switch(.declaration[.node], ..(bodies))
-      }
+      })
       .found[[.point]] <- if (length(.wanted)) unlist(mget(.wanted), use.names = FALSE) else .terms
+      # A solver meets many a singular matrix, and raising for each would be slow.
+      if (length(.failure)) if (length(.wanted)) .found[[.point]][] <- NaN else stop(.failure)
     }
     do.call(rbind, .found)
   })
