@@ -3,6 +3,7 @@
 import re
 from math import floor, log10
 
+from harness.core.errors import listing
 from harness.runs.records import Estimate, Implementation, Run
 
 SYMBOLS = {"agree": "✓", "differ": "✗", "inconclusive": "?", "failed": "!"}
@@ -32,7 +33,7 @@ def finding(each: Implementation) -> str:
         or each.verdict not in ("agree", "differ")
         or (each.expect, each.verdict) == ("close", "agree")
     ):
-        return each.reason
+        return each.reason + by_variable(each)
     surprise = (
         "This was expected to differ"
         if each.expect == "differ"
@@ -40,6 +41,16 @@ def finding(each: Implementation) -> str:
     )
     lead = "Known cause" if each.as_expected else surprise
     return f"{lead}: {each.because.rstrip('.') or 'no reason is recorded'}. {each.reason}"
+
+
+def by_variable(each: Implementation) -> str:
+    """Where an implementation differs in only some of its variables."""
+    groups = {
+        f"{SYMBOLS[verdict]} {verdict}": [n for n, v in each.variables.items() if v == verdict]
+        for verdict in ("differ", "inconclusive", "agree")
+    }
+    parts = [f"{label}: {listing(names, 8)}" for label, names in groups.items() if names]
+    return f" By variable, {'; '.join(parts)}." if len(parts) > 1 else ""
 
 
 def headline(run: Run) -> str:

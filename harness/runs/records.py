@@ -55,6 +55,10 @@ class Line(BaseModel):
     line: int
     text: str
 
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 class DensityPair(BaseModel):
     first: str

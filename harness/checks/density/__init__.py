@@ -67,11 +67,9 @@ def _difference(owed: Owed, pair: DensityPair, material: Material) -> Finding:
     _estimate_effect(pair, material)
     sentences = [pair.detail]
     if pair.places:
-        sentences.append(
-            "See " + joined(f"{p.file}:{p.line} `{p.text}`" for p in pair.places) + "."
-        )
+        sentences.append("See " + joined(f"{p.where} `{p.text}`" for p in pair.places) + ".")
     if pair.inputs:
-        sentences.append(f"They draw on {joined(f'{p.file}:{p.line}' for p in pair.inputs)}.")
+        sentences.append(f"They draw on {joined(p.where for p in pair.inputs)}.")
     if pair.effect is not None:
         sentences.append(f"This moves {pair.moves} most, by {pair.effect:.2g} sd.")
     at_fault = [name for name in map(variable_of, pair.variables) if name in owed.variables]
