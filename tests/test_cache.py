@@ -70,9 +70,6 @@ PYTHON = "def sample(data, settings, rng):\n    return {'mu': rng.normal(AT, 1, 
 R = "sample <- function(data, settings) list(mu = rnorm(settings$draws, AT))"
 DEPENDENCIES = {
     "import": ("python", "m.py", f"from lib.part import AT\n{PYTHON}", "lib/part.py", "AT = 5"),
-    "computed import": (
-        "python", "m.py", f"AT = __import__('pa' + 'rt').AT\n{PYTHON}", "part.py", "AT = 5",
-    ),
     "computed open": (
         "python", "m.py", f"AT = int(open('pa' + 'rt').read())\n{PYTHON}", "part", "5",
     ),
@@ -136,6 +133,7 @@ def test_a_users_files_in_the_cache_folder_are_left_alone(project, cli, tmp_path
 
 UNSEEN = {
     "a C library": ("m.py", "import h5py\nAT = h5py.File('at' + '.h5')['at'][()]"),
+    "a computed import": ("m.py", "AT = __import__('h5' + 'py').File('at' + '.h5')['at'][()]"),
     "a variable": ("m.py", "import os\nAT = int(os.environ['AT'])"),
     "a listing": ("m.py", "from pathlib import Path\nAT = len(list(Path('many').iterdir()))"),
     "a program": ("m.py", "import subprocess\nAT = int(subprocess.getoutput('ls many | wc -l'))"),

@@ -104,6 +104,12 @@ FAMILIES = {
         "p",
         nimble("p ~ dbeta(0.25, 0.25)", "N ~ dbin(p, 8)"),
         pymc(f'pm.Binomial("N", 8, pm.Beta("p", 0.25, {n}), observed=8)'))),
+    "ordered_and_large": (1, 1.01, lambda n: Ports(
+        "m",
+        nimble("m[1] ~ dnorm(500, 1)", "m[2] <- m[1] + gap", "gap ~ dexp(1)"),
+        pymc('m = pm.Flat("m", shape=2, transform=pm.distributions.transforms.ordered,'
+             ' initval=[0, 1])',
+             f'pm.Potential("p", -(m[0] - 500) ** 2 / 2 - {n} * (m[1] - m[0]))'))),
     "missing": (8, 7, lambda n: Ports(
         "mu",
         nimble("for (i in 1:8) y[i] ~ dnorm(mu, 1)", "mu ~ dnorm(0, 1)"),

@@ -177,7 +177,7 @@ def test_conformance_of_densities(tmp_path, cli):
     """Each matches a formula written out by hand, and misses one that is slightly off."""
     models = {
         f"{engine}-{verdict}": Ports(
-            "x s v",
+            "x s" if engine in ("python", "r") else "x s v",  # no log_density speaks for v
             Port(engine, dedent(text).replace("SD", "2")),
             Port("python", dedent(DENSITIES["python"]).replace("SD", sd)),
             data=DATA | {"sd": 2.0},

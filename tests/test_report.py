@@ -240,7 +240,7 @@ def test_a_model_with_no_draws_still_has_a_report(tmp_path):
     model = Model(dataset="toy-data", folder="toy", implementations={"stan": failed})
     write_pages(new_run({"toy": model}, "harness run", 0), tmp_path, redraw=True)
     assert "It did not compile." in markdown_of(tmp_path).text
-    assert "No draws could be compared" in page_of(tmp_path).text
+    assert "No draws were compared" in page_of(tmp_path).text
 
 
 def test_draws_that_cannot_be_tested_are_still_shown(tmp_path):

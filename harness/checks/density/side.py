@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.checks.density.sparsity import changes
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError
 from harness.core.source import Place
@@ -15,6 +16,7 @@ from harness.engines.serving import Served
 from harness.tasks.task import Guest
 
 MAX_INPUTS = 4  # lines, for each statement
+MAX_TOLD_APART = 1000  # coordinates of transformed parameters. More are all taken as stretched
 
 
 class Unable(Exception):
@@ -98,13 +100,24 @@ class Side:
 
     @cached_property
     def stretched(self) -> Array:
-        """The coordinates that are on a scale such as the log, where 20 is already very far."""
-        steps = np.linspace(0.5, 1, self.size) * ~self.discrete
-        line = self.outline.starts[0] + np.outer([-1, 0, 1], steps)
-        values = self.values(line, self.parameters)
+        """The coordinates that are on a scale such as the log, where 20 is already very far.
+
+        They move no cell in proportion, as the first of an ordered vector does.
+        """
+        start, steps = self.outline.starts[0], np.linspace(0.5, 1, self.size) * ~self.discrete
+        values = self.values(start + np.outer([0, 1, 2], steps), self.parameters)
         bend = np.abs(values[0] + values[2] - 2 * values[1]) > 1e-9 * np.abs(values).max(axis=0)
         names = np.repeat(self.parameters, [self.width(name) for name in self.parameters])
-        return np.isin(self.outline.owners, names[bend])
+        bent = list(dict.fromkeys(names[bend].tolist()))
+        stretched = np.isin(self.outline.owners, bent)
+        if 0 < len(columns := np.flatnonzero(stretched)) <= MAX_TOLD_APART:
+            once, twice = (
+                changes(lambda at: self.values(at, bent), start, start + n * steps, columns)
+                for n in (1, 2)
+            )
+            straight = abs(twice - 2 * once) < 1e-7 * abs(once)
+            stretched[columns] = straight.sum(axis=0) == 0
+        return stretched
 
     def _ask(self, method: Callable[..., Array], *arguments: Any) -> Array:
         answer: Array = self._call(method, *arguments)

@@ -16,7 +16,7 @@ describe_density <- function(seeds) {
   state$free <- unique(variable_of(free))
   state$terms <- ids[stochastic]
   state$schedule <- list(
-    declaration = maps$graphID_2_declID[ids], row = maps$graphID_2_unrolledIndicesMatrixRow[ids],
+    ids = ids, declaration = maps$graphID_2_declID[ids], row = maps$graphID_2_unrolledIndicesMatrixRow[ids],
     term = cumsum(stochastic), tables = lapply(declarations, function(each) each$unrolledIndicesMatrix)
   )
   starts <- lapply(seeds, function(seed) {
@@ -76,11 +76,14 @@ bounds_of <- function(node, declaration, moving) {
 # The nodes that bear on the data or on these variables, and the variables' own.
 needed_nodes <- function(names) {
   model <- state$model
-  maps <- model$modelDef$maps
   improper <- model$getNodeNames(stochOnly = TRUE, includeData = FALSE)
   improper <- improper[model$getDistribution(improper) %in% c("dflat", "dhalfflat", "dcar_normal")]
-  nodes <- c(model$getNodeNames(dataOnly = TRUE), improper, if (length(names)) model$expandNodeNames(names))
-  needed <- newest <- model$modelDef$nodeName2GraphIDs(nodes)
+  with_ancestors(c(model$getNodeNames(dataOnly = TRUE), improper, if (length(names)) model$expandNodeNames(names)))
+}
+
+with_ancestors <- function(nodes) {
+  maps <- state$model$modelDef$maps
+  needed <- newest <- state$model$modelDef$nodeName2GraphIDs(nodes)
   from <- ifelse(maps$vertexID_2_nodeID[maps$edgesFrom] > 0, maps$vertexID_2_nodeID[maps$edgesFrom], maps$edgesFrom)
   while (length(newest)) {
     newest <- setdiff(from[maps$edgesTo %in% newest], needed)
@@ -141,7 +144,14 @@ evaluator <- function() {
 evaluate_density <- function(points, names = character()) {
   schedule <- state$schedule
   nodes <- seq_along(schedule$term)
-  if (length(names)) nodes <- nodes[diff(c(0, schedule$term)) == 0]
+  if (length(names)) {
+    key <- toString(c("nodes behind", names))
+    if (is.null(state[[key]])) {
+      behind <- schedule$ids %in% with_ancestors(state$model$expandNodeNames(names))
+      state[[key]] <- nodes[behind & diff(c(0, schedule$term)) == 0]
+    }
+    nodes <- state[[key]]
+  }
   suppressWarnings(
     evaluator()(points, state$values, nodes, schedule$declaration, schedule$row, schedule$term, schedule$tables, names)
   )
