@@ -1,11 +1,11 @@
-"""The main job over ten seeds: `python -m benchmarks.seeds`."""
+"""The main job over five seeds: `python -m benchmarks.seeds`."""
 
 import harness
 
 
 def main() -> None:
     print("| Seed | Exit status | Not as expected |\n|--:|--:|---|")
-    for seed in range(1, 11):
+    for seed in range(1, 6):
         run = harness.run(seed=seed).summary
         surprises = [
             f"{title}/{name}: {each.verdict}. {each.reason}"

@@ -68,6 +68,16 @@ FAMILIES = {
     "increments": (0.5, 0.51, lambda n: Ports("s", LEVELS, pymc(
         f'steps = pm.Normal("steps", 0, [1] + [{n}] * 7)',
         'pm.Normal("y", pm.Deterministic("s", steps.cumsum()), 1, observed=y)'))),
+    "autoregression": (0.5, 0.501, lambda n: Ports(
+        "phi s",
+        nimble("phi ~ dunif(0.9, 1)", "s[1] ~ dnorm(0, 4)",
+               "for (i in 2:300) s[i] ~ dnorm(phi * s[i - 1], 4)"),
+        stan("""
+            data { real sd; }
+            parameters { real<lower=0.9, upper=1> phi; vector[300] z; }
+            transformed parameters { vector[300] s = z; for (i in 2:300) s[i] += phi * s[i - 1]; }
+            model { z ~ normal(0, sd); }"""),
+        data={"sd": n})),
     "sticks": (7, 6.9, lambda n: Ports("p", SIMPLEX, pymc(
         f'u, v = pm.Beta("u", 2, {n}), pm.Beta("v", 3, 4)',
         'p = pm.Deterministic("p", pt.stack([u, (1 - u) * v, (1 - u) * (1 - v)]))',
@@ -100,10 +110,23 @@ FAMILIES = {
     "unlisted_variance": (1, 1.01, lambda n: Ports("mu", UNLISTED_PRECISION, pymc(
         f'mu, v = pm.Normal("mu", 0, {n}), pm.InverseGamma("v", 3, 2)',
         'pm.Normal("y", pm.Normal("e", mu, v ** 0.5, shape=8), 1, observed=y)'))),
+    "unreported_effects": (1, 1.01, lambda n: Ports(
+        "s t",
+        nimble("for (j in 1:4) { a[j] ~ dnorm(1, sd = s); b[j] ~ dnorm(0, sd = t) }",
+               "for (i in 1:4) for (j in 1:2) y[2 * i + j - 2] ~ dnorm(a[i] + j * b[i], 1)",
+               "s ~ dexp(1)", "t ~ dexp(2)"),
+        pymc(f's, t = pm.Exponential("s", {n}), pm.Exponential("t", 2)',
+             'b, a = t * pm.Normal("zb", shape=4), 1 + s * pm.Normal("za", shape=4)',
+             'pm.Normal("y", (a[:, None] + b[:, None] * [1, 2]).ravel(), 1, observed=y)'))),
     "steep": (0.25, 0.26, lambda n: Ports(
         "p",
         nimble("p ~ dbeta(0.25, 0.25)", "N ~ dbin(p, 8)"),
         pymc(f'pm.Binomial("N", 8, pm.Beta("p", 0.25, {n}), observed=8)'))),
+    "partly_computed": (1, 1.01, lambda n: Ports(
+        "c",
+        nimble("for (i in 2:150) c[i] ~ dnorm(0, 1)", "c[1] <- 2 * c[2]", "N ~ dnorm(c[1], 1)"),
+        pymc('z = pm.Normal("z", shape=149)', f'pm.Normal("N", 2 * z[0], {n}, observed=8)',
+             'pm.Deterministic("c", pt.concatenate([2 * z[:1], z]))'))),
     "ordered_and_large": (1, 1.01, lambda n: Ports(
         "m",
         nimble("m[1] ~ dnorm(500, 1)", "m[2] <- m[1] + gap", "gap ~ dexp(1)"),

@@ -1,6 +1,6 @@
 """Compare two implementations' densities, and record what was found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -59,10 +59,8 @@ class Pairing:
             if _is_whole(views := views_of(*self._sides, pairs)):
                 return prove(*views, groups), None
 
-        # Guesses that need no integral are exact and quick, so they go first.
-        whole, partial = _by_wholeness(guesses(*self._sides, pairs))
         leads: list[tuple[Mismatch, Diagnosis]] = []
-        for views in whole + partial[:MAX_INTEGRATED_GUESSES]:
+        for views in _whole_first(guesses(*self._sides, pairs)):
             with suppress(Unable):
                 if isinstance(found := prove(*views, groups), Match):
                     return found, None
@@ -150,11 +148,15 @@ def _is_whole(views: Views) -> bool:
     return not any(view.hidden.any() for view in views)
 
 
-def _by_wholeness(every: Iterable[Views]) -> tuple[list[Views], list[Views]]:
-    found: tuple[list[Views], list[Views]] = [], []
-    for views in every:
-        found[not _is_whole(views)].append(views)
-    return found
+def _whole_first(guessed: Iterable[Views]) -> Iterator[Views]:
+    """Guesses that need no integral are exact and quick."""
+    partial = []
+    for views in guessed:
+        if _is_whole(views):
+            yield views
+        else:
+            partial.append(views)
+    yield from partial[:MAX_INTEGRATED_GUESSES]
 
 
 def _reported_equal(bridge: Bridge, name: str) -> bool | None:

@@ -4,11 +4,12 @@ A guess may prove two models the same, but never different: it may be the guess 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice, product
 
 from harness.checks.density.side import Side, Unable
+from harness.checks.density.standardising import standardised
 from harness.checks.density.view import View, view_of
 
 Pairs = list[tuple[str, str]]  # a name on each side
@@ -38,7 +39,7 @@ def guesses(first: Side, second: Side, listed: Pairs) -> Iterator[Views]:
 
 def _extras(first: Side, second: Side, listed: Pairs) -> Iterator[Pairs]:
     taken = {name for name, _ in listed}
-    ours, theirs = ([n for n in side.outline.shapes if n not in taken] for side in (first, second))
+    ours, theirs = (_spare(side, taken) for side in (first, second))
     by_spelling = {_spelling(name): name for name in theirs}
     twins = {name: name if name in theirs else by_spelling.get(_spelling(name)) for name in ours}
     named = [
@@ -53,16 +54,34 @@ def _extras(first: Side, second: Side, listed: Pairs) -> Iterator[Pairs]:
     yield named
     with suppress(Unable):
         views = views_of(first, second, listed + parameters)
-        yield from (parameters + more for more in _by_shape(*views))
-        yield from (parameters + [(a, b) for b, a in more] for more in _by_shape(*views[::-1]))
+        for offer in (_unlisted, _standardised):
+            yield from (parameters + more for more in _by_shape(*views, offer))
+            for more in _by_shape(views[1], views[0], offer):
+                yield parameters + [(a, b) for b, a in more]
     for doubtful in parameters[:MAX_GUESSES]:  # one name with two meanings
         yield [pair for pair in named if pair != doubtful]
 
 
-def _by_shape(view: View, other: View) -> Iterator[Pairs]:
-    """Ways to pair a view's unmatched parameters with the other side's spare variables."""
-    spare = [name for name in other.side.outline.shapes if name not in other.names]
-    left = list(dict.fromkeys(view.side.outline.owners[view.hidden].tolist()))
+def _spare(side: Side, taken: Collection[str]) -> list[str]:
+    return [name for name in side.outline.shapes if name not in taken and name not in side.added]
+
+
+def _unlisted(view: View) -> list[str]:
+    return _spare(view.side, view.names)
+
+
+def _standardised(view: View) -> list[str]:
+    return [name for each in _hidden(view) if (name := standardised(view.side, each))]
+
+
+def _hidden(view: View) -> list[str]:
+    return list(dict.fromkeys(view.side.outline.owners[view.hidden].tolist()))
+
+
+def _by_shape(view: View, other: View, offer: Callable[[View], list[str]]) -> Iterator[Pairs]:
+    """Ways to pair a view's unmatched parameters with the variables that the other offers."""
+    left = _hidden(view)
+    spare = offer(other) if left else []
     options = {
         n: [s for s in spare if shape_of(other.side, s) == shape_of(view.side, n)] for n in left
     }

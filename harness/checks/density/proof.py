@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from harness.checks.density.chart import pivots
 from harness.checks.density.gaps import Bridge, Readings, allowance, relabellings
+from harness.checks.density.rank import pivots
 from harness.checks.density.side import Unable
 from harness.checks.density.support import real_edge
 from harness.checks.density.survey import NEGLIGIBLE, Zone, centres, probes

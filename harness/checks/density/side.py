@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.checks.density.sparsity import changes
+from harness.checks.density.sparsity import Function, changes
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError
 from harness.core.source import Place
@@ -43,7 +43,12 @@ class Side:
         self.parameters: list[str] = list(dict.fromkeys(outline.owners.tolist()))
         self.work = 0  # terms and coordinates evaluated so far: a clock that is always the same
         self.memo: dict[object, Any] = {}  # what is learnt about it serves every pair
+        self.added: dict[str, tuple[str, Function]] = {}  # variables of ours, and their parameters
         self._guest = guest
+
+    def add_variable(self, name: str, parameter: str, function: Function) -> None:
+        self.added[name] = parameter, function
+        self.outline.shapes[name] = self.outline.shapes[parameter]
 
     def width(self, variable: str) -> int:
         return int(np.prod(self.outline.shapes[variable]))
@@ -58,6 +63,12 @@ class Side:
         return self._ask(Served.sums, points, every if terms is None else terms)
 
     def values(self, points: Array, names: list[str]) -> Array:
+        if self.added.keys() & names:
+            parts = (
+                self.added[n][1](points) if n in self.added else self.values(points, [n])
+                for n in names
+            )
+            return np.hstack(list(parts))
         self.work += len(points) * self.size
         return self._ask(Served.values, points, names, sum(map(self.width, names)))
 
@@ -70,7 +81,8 @@ class Side:
         return self._ask(Served.located, np.tile(self.outline.starts[0], (count, 1)), draws)
 
     def relevant(self, names: list[str]) -> tuple[Array, Array]:
-        masks: tuple[Array, Array] = self._call(Served.relevant, names)
+        own = [self.added[name][0] if name in self.added else name for name in names]
+        masks: tuple[Array, Array] = self._call(Served.relevant, own)
         return masks
 
     def inputs_of(self, statement: Place) -> list[Place]:

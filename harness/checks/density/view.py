@@ -7,8 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from harness.checks.density.chart import Chart, independent_rows
+from harness.checks.density.chart import Chart
+from harness.checks.density.differences import Differenced
 from harness.checks.density.integration import Integral
+from harness.checks.density.rank import independent_rows
+from harness.checks.density.recursion import recursion_chart
 from harness.checks.density.side import Side, Unable
 from harness.checks.density.sparsity import changes, pattern_of
 from harness.checks.density.survey import centres
@@ -99,9 +102,13 @@ class View:
 
     def chart(self, rows: Array) -> Chart:
         if rows.tobytes() not in self._charts:
-            pattern = sparse.csc_array(self._pattern[rows])
-            chart = Chart(lambda points: self.values(points)[:, rows], self.columns, pattern)
-            self._charts[rows.tobytes()] = chart
+
+            def cells(points: Array) -> Array:
+                return self.values(points)[:, rows]
+
+            self._charts[rows.tobytes()] = recursion_chart(
+                cells, self.columns, self.jacobian.tocsr()[rows], self._bases[-1]
+            ) or Differenced(cells, self.columns, sparse.csc_array(self._pattern[rows]))
         return self._charts[rows.tobytes()]
 
     @cached_property

@@ -35,10 +35,9 @@ def mismatch(variables: list[str], diagnosis: Diagnosis, bridge: Bridge, gap: fl
 
 def lead(found: Mismatch, diagnosis: Diagnosis, listed: int) -> str:
     """For a mismatch that rests on a guess."""
-    guessed = found.bridges[0].source.names[listed:]
-    places = joined(str(place) for each in diagnosis.places.values() for place in each)
-    means, them = ("means", "it") if len(guessed) == 1 else ("mean", "them")
-    return (
-        f". They differ ({places}) if {joined(guessed)} {means} the same in both: "
-        f"list {them} to be sure"
-    )
+    bridge = found.bridges[0]
+    guessed = list(zip(bridge.source.names, bridge.target.names, strict=True))[listed:]
+    places = dict.fromkeys(str(place) for each in diagnosis.places.values() for place in each)
+    same = joined(f"{a} means the same in both" if a == b else f"{a} is {b}" for a, b in guessed)
+    it = "it" if len(guessed) == 1 else "them"
+    return f". They differ ({joined(places)}) if {same}. To be sure, list {it} under 'variables'"

@@ -29,12 +29,13 @@ describe_density <- function(seeds) {
   shown <- union(moving, computed)
   shown <- shown[!startsWith(shown, "lifted_")]
   shape_of <- function(name) as.numeric(model$getVarInfo(name)$maxs[seq_len(model$getVarInfo(name)$nDim)])
-  cells <- unlist(lapply(state$free, function(name) {
+  cells <- state$cells <- unlist(lapply(state$free, function(name) {
     found <- rep_len(0, length(model[[name]]))
     owners <- maps$vertexID_2_nodeID[maps$vars2GraphID_values[[name]]]
     replace(found, seq_along(owners), owners)
   }))
   free_ids <- model$modelDef$nodeName2GraphIDs(free)
+  state$moving <- cells %in% free_ids
   list(
     shapes = sapply(shown, shape_of, simplify = FALSE), parameters = state$free,
     starts = do.call(rbind, starts), total = model$calculate(),
@@ -115,18 +116,20 @@ evaluator <- function() {
     plain(body(if (stochastic) functions[[at]]$calculate else functions[[at]]$simulate))
   })
   sizes <- lengths(state$values[state$free])
-  unpack <- Map(
-    function(name, last, size) bquote(.(as.name(name))[] <- .points[.point, .(last - size + 1):.(last)]),
-    state$free, cumsum(sizes), sizes
-  )
+  unpack <- Map(function(name, before, size) {
+    own <- which(state$moving[before + seq_len(size)]) # its other cells are data, or computed
+    bquote(.(as.name(name))[.(own)] <- .points[.point, .(before + own)])
+  }, state$free, cumsum(sizes) - sizes, sizes)
   variables <- lapply(names(state$values), function(name) bquote(.(as.name(name)) <- .values[[.(name)]]))
-  code <- bquote(splice = TRUE, function(.points, .values, .nodes, .declaration, .rows, .term, .tables, .wanted) {
+  code <- bquote(splice = TRUE, function(.points, .values, .nodes, .stale, .declaration, .rows, .term, .tables, .wanted) {
     ..(variables)
     .terms <- numeric(max(.term))
     .found <- vector("list", nrow(.points))
+    .failure <- TRUE
     for (.point in seq_along(.found)) {
+      .due <- if (length(.failure)) .nodes else .stale(.points[.point - 1, ], .points[.point, ], .nodes)
       ..(unname(unpack))
-      .failure <- tryCatch(error = identity, for (.node in .nodes) {
+      .failure <- tryCatch(error = identity, for (.node in .due) {
         .table <- .tables[[.declaration[.node]]]
         .row <- .rows[.node]
         switch(.declaration[.node], ..(bodies))
@@ -138,6 +141,15 @@ evaluator <- function() {
     do.call(rbind, .found)
   })
   state$evaluator <- compiler::cmpfun(eval(code, globalenv()), list(suppressAll = TRUE))
+}
+
+# Successive points often differ in a cell or two, and then most nodes keep their values.
+stale_nodes <- function(before, after, nodes) {
+  changed <- which(state$moving & (before != after | is.na(before) | is.na(after)))
+  if (length(changed) > length(nodes) / 50) return(nodes)
+  graph <- state$model$modelDef$maps$nimbleGraph
+  moved <- unique(state$cells[changed])
+  nodes[state$schedule$ids[nodes] %in% c(moved, graph$getDependencies(moved, integer(), FALSE))]
 }
 
 # The terms at each point or, if any are named, the values of those variables.
@@ -153,6 +165,6 @@ evaluate_density <- function(points, names = character()) {
     nodes <- state[[key]]
   }
   suppressWarnings(
-    evaluator()(points, state$values, nodes, schedule$declaration, schedule$row, schedule$term, schedule$tables, names)
+    evaluator()(points, state$values, nodes, stale_nodes, schedule$declaration, schedule$row, schedule$term, schedule$tables, names)
   )
 }
