@@ -29,7 +29,7 @@ FAULTS = {
     "reshapes.py": (DEFINE + "return {'mu': rng.random((settings.draws, 2))}", "but () in a"),
     "stops.R": ("sample <- function(data, settings) stop('no luck')", "no luck"),
     "crashes.R": ("tools::pskill(Sys.getpid(), tools::SIGKILL)", "crashed (SIGKILL)"),
-    "old.stan": ("data { int N; int y[N]; }", "line 1"),
+    "typo.stan": ("data { int N }", "'typo.stan', line 1"),
 }
 ENGINES = {".py": "python", ".R": "r", ".stan": "stan"}
 

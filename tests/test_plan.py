@@ -80,6 +80,12 @@ def test_a_blank_in_a_used_column_is_refused(project):
         planned()
 
 
+def test_text_as_an_index_is_numbered_alphabetically(project):
+    model = 'data = "d.csv"\nvariables = ["mu"]\nindices = ["town"]'
+    project(PYTHON, model=model, files={"d.csv": "town,y\nUzès,1\nÉvreux,2\nalès,3\nUzès,4\n"})
+    assert planned().dataset.values["town"].tolist() == [3, 2, 1, 3]
+
+
 def test_r_dump_arrays_are_column_major(project):
     dump = '"y" <-\nstructure(c(1, 2, 3:6), .Dim = c(2L, 3L))\nN = 2 # rows\n'
     project(PYTHON, model='data = "d.R"\nvariables = ["mu"]', files={"d.R": dump})

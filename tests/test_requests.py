@@ -60,6 +60,29 @@ def test_nimble_gets_its_data_and_no_more(tmp_path, cli):
     assert done.returncode == 0, done.said
 
 
+def test_stan_in_its_old_syntax_runs_and_keeps_its_lines(tmp_path, cli):
+    old = """\ufeff# Written for Stan 2.9
+        functions { real first(real[] x) { return x[1]; } }
+        data { int<lower=0> N; real y[N]; /* the
+          responses */ int<lower=0, upper=9> k[N]; }
+        parameters { real mu; }
+        model {
+          vector[1] m[k[2]];
+          if (first(y)<-1) reject("# not a comment"); else m[1][1] <- mu;
+          y ~ normal(m[1][1], 1);
+          increment_log_prob(-mu ^ 2 / 2);
+        }"""
+    density = 'return -({} * p["mu"] ** 2 + np.sum((data["y"] - p["mu"]) ** 2)) / 2'
+    draws = '{"mu": rng.normal(0.36, 1 / 3, n)}'
+    models = {
+        name: Ports("mu", Port("stan", old), sampler(draws, density.format(precision)))
+        for name, precision in {"right": 1, "wrong": 2}.items()
+    }
+    done = cli("check", cwd=write_project(tmp_path, models))
+    assert "(2 agree; 2 differ)" in done.said
+    assert "wrong/a.stan:10 `increment_log_prob" in done.said
+
+
 def test_a_handwritten_samplers_divergences_are_counted(tmp_path):
     draws = '{"mu": rng.normal(0, 1, n), "divergent__": np.arange(n) < 3}'
     root = write_project(tmp_path, {"m": Ports("mu", normal(0), sampler(draws))})

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -101,6 +102,15 @@ class Table:
         self._refuse(name, values <= 0, "is not above zero")
         return values
 
+    def levels(self, name: str) -> Array:
+        """Text as indices from 1, in the alphabetical order that R's `factor()` gives."""
+        cells = self.labels(name)
+        self._refuse(
+            name, np.array([is_blank(cell) for cell in cells]), "is blank, so it is no index"
+        )
+        index = {level: at for at, level in enumerate(sorted(set(cells), key=_collated), 1)}
+        return np.reshape([index[cell] for cell in cells], self.columns[self._resolve(name)].shape)
+
     def labels(self, name: str) -> list[str]:
         return list(self.columns[self._resolve(name)].flat)
 
@@ -149,6 +159,12 @@ class Table:
             return f"line {self.lines[position]}, column '{name}'"
         index = ",".join(str(i + 1) for i in np.unravel_index(position, self.columns[name].shape))
         return f"element {index} of '{name}'" if index else f"entry '{name}'"
+
+
+def _collated(text: str) -> tuple[str, str, str]:
+    """Letters first, then accents, then small letters before capitals."""
+    parts = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(c for c in parts if not unicodedata.combining(c)), parts, text.swapcase()
 
 
 def _is_logical(cells: list[str]) -> bool:

@@ -84,7 +84,8 @@ def _from_table(table: Table, model: schema.ModelSpec, wanted: set[str]) -> Data
     values: dict[str, Any] = {} if table.rows is None else {"N": table.rows}
     for name in declared:
         read = readers.get(model.columns.get(name, ""), table.numbers)
-        values[name] = read(name, missing=name in model.missing)
+        category = name in model.indices and table.is_text(name)
+        values[name] = table.levels(name) if category else read(name, missing=name in model.missing)
     for name in {*table.names} - set(map(table.find, declared)):
         # Code may reach the others by a computed name, so they are passed on if they are clean.
         with nullcontext() if name in wanted and not table.is_text(name) else suppress(InputError):

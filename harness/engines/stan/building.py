@@ -9,6 +9,8 @@ from filelock import FileLock
 
 from harness.core.errors import FitError
 from harness.core.folders import digest, file_digest
+from harness.core.source import read_source
+from harness.engines.stan.modernising import modernised
 from harness.tasks.task import Workspace
 
 HERE = Path(__file__).parent
@@ -16,9 +18,22 @@ HEADER = "#include <stan/model/model_header.hpp>\n"
 PROGRAMS = ("model", "density")
 
 
-def stanc(file: str, *arguments: str) -> str:
-    program = str(Path(os.environ["CMDSTAN"], "bin", "stanc"))
-    return _call([program, f"--include-paths={Path(file).parent},.", *arguments, file])
+class Stanc:
+    """Stan's compiler, for one program. If it refuses the file, it gets it in today's syntax."""
+
+    def __init__(self, file: str, scratch: Path) -> None:
+        program = str(Path(os.environ["CMDSTAN"], "bin", "stanc"))
+        self._command = [program, f"--include-paths={Path(file).parent},.", file]
+        try:
+            self("--info")
+        except FitError:
+            copy = scratch / "modernised.stan"
+            copy.write_text(modernised(read_source(Path(file))), encoding="utf-8")
+            print(f"Trying {file} in today's syntax:\n{copy.read_text(encoding='utf-8')}")
+            self._command[-1:] = [f"--filename-in-msg={file}", str(copy)]
+
+    def __call__(self, *arguments: str) -> str:
+        return _call([*self._command, *arguments])
 
 
 def build(code: str, workspace: Workspace) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.core.errors import FitError, suggest
 from harness.engines.protocol import Density, Implementation, Lengths, Program, Sample
-from harness.engines.stan.building import build, stanc
+from harness.engines.stan.building import Stanc, build
 from harness.engines.stan.density import DATA_SEED, StanDensity
 from harness.formats.stan import elapsed_seconds, read_stan_csv
 from harness.tasks.task import Workspace
@@ -16,17 +16,18 @@ from harness.tasks.task import Workspace
 class StanProgram(Implementation):
     def __init__(self, program: Program, workspace: Workspace) -> None:
         super().__init__(program, workspace)
+        stanc = Stanc(program.file, workspace.scratch)
         self.versions = {
-            "cmdstan": stanc(program.file, "--version").split()[1].lstrip("v"),
+            "cmdstan": stanc("--version").split()[1].lstrip("v"),
             "cmdstanpy": version("cmdstanpy"),
         }
-        self._info = info = json.loads(stanc(program.file, "--info"))
+        self._info = info = json.loads(stanc("--info"))
         workspace.reads.update(info["included_files"])
         blocks = ("parameters", "transformed parameters", "generated quantities")
         program.require_outputs([name for block in blocks for name in info[block]])
         self._data = str(workspace.scratch / "data.json")
         cmdstanpy.write_stan_json(self._data, self._inputs())
-        self._code = stanc(program.file, "--name=model", "--o=/dev/stdout")
+        self._code = stanc("--name=model", "--o=/dev/stdout")
         self._built = build(self._code, workspace)
 
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample:
