@@ -83,6 +83,13 @@ def test_stan_in_its_old_syntax_runs_and_keeps_its_lines(tmp_path, cli):
     assert "wrong/a.stan:10 `increment_log_prob" in done.said
 
 
+@pytest.mark.stack
+def test_a_pymc_model_whose_parameters_are_all_discrete(tmp_path):
+    direct = sampler('{"j": rng.choice(3, n, p=[0.2, 0.3, 0.5])}')
+    ports = Ports("j", pymc('pm.Categorical("j", [0.2, 0.3, 0.5])'), direct)
+    harness.assert_agree(harness.run(manifest=write_project(tmp_path, {"m": ports})))
+
+
 def test_a_handwritten_samplers_divergences_are_counted(tmp_path):
     draws = '{"mu": rng.normal(0, 1, n), "divergent__": np.arange(n) < 3}'
     root = write_project(tmp_path, {"m": Ports("mu", normal(0), sampler(draws))})

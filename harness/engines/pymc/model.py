@@ -55,7 +55,8 @@ class PymcModel(Implementation):
             chains=lengths.chains,
             cores=1,
         )
-        stats = {ARVIZ_NAMES.get(k, k): v.values for k, v in trace.sample_stats.data_vars.items()}
+        reported = trace.sample_stats.data_vars if "sample_stats" in trace else {}  # Gibbs has none
+        stats = {ARVIZ_NAMES.get(name, name): each.values for name, each in reported.items()}
         draws = Draws(
             {name: trace.posterior[name].values for name in self._wanted},
             {name: values for name, values in stats.items() if name in STATS and values.ndim == 2},
