@@ -3,9 +3,9 @@
 The work is done in a task of its own (`request.py`), and this turns its results into findings.
 Within that task:
 
-    meeting -> pair -> pairing (which variables) -> proof -> diagnosis, effect
+    meeting -> pair -> guessing (which variables) -> proof -> diagnosis, effect
     proof -> survey (which points), gaps, support
-    gaps -> view -> chart (change of variables), integration -> side (an engine)
+    gaps -> view -> chart (differences, recursion), integration -> side (an engine)
 """
 
 from collections.abc import Iterator

@@ -10,7 +10,7 @@ from harness.checks.density import wording
 from harness.checks.density.diagnosis import Diagnosis, diagnose
 from harness.checks.density.effect import effect_of
 from harness.checks.density.gaps import Bridge
-from harness.checks.density.pairing import Views, guesses, shape_of, views_of
+from harness.checks.density.guessing import Pairs, Views, guesses, shape_of, views_of
 from harness.checks.density.proof import Match, Mismatch, differing_cells, prove
 from harness.checks.density.side import Side, Unable
 from harness.checks.density.view import view_of
@@ -19,6 +19,8 @@ from harness.runs.records import DensityPair
 
 MAX_COMPONENTS = 4  # of a mixture whose relabelling is tried unasked
 MAX_INTEGRATED_GUESSES = 3
+
+Conclusion = tuple[Match | Mismatch, Diagnosis | None]
 
 
 class Pairing:
@@ -45,20 +47,26 @@ class Pairing:
             detail = f"The log densities could not be compared: {why}."
             return self._record.model_copy(update={"result": "not comparable", "detail": detail})
 
-    def _conclude(self, exchangeable: list[list[str]]) -> tuple[Match | Mismatch, Diagnosis | None]:
-        if not self._listed:
-            raise Unable("no listed variable follows from the parameters on both sides")
-        for name in self._listed:
-            if len({shape_of(side, name) for side in self._sides}) > 1:
-                shapes = (f"{side.outline.shapes[name]} in {side.name}" for side in self._sides)
-                raise Unable(f"{name} has shape {' and '.join(shapes)}")
+    def _conclude(self, exchangeable: list[list[str]]) -> Conclusion:
+        self._require_common_shapes()
         groups = [[self._listed.index(v) for v in g if v in self._listed] for g in exchangeable]
         groups = [group for group in groups if group]
         pairs = [(name, name) for name in self._listed]
         with suppress(Unable):
             if _is_whole(views := views_of(*self._sides, pairs)):
                 return prove(*views, groups), None
+        return self._with_unlisted(pairs, groups)
 
+    def _require_common_shapes(self) -> None:
+        if not self._listed:
+            raise Unable("no listed variable follows from the parameters on both sides")
+        for name in self._listed:
+            if len({shape_of(side, name) for side in self._sides}) > 1:
+                shapes = (f"{side.outline.shapes[name]} in {side.name}" for side in self._sides)
+                raise Unable(f"{name} has shape {' and '.join(shapes)}")
+
+    def _with_unlisted(self, pairs: Pairs, groups: list[list[int]]) -> Conclusion:
+        """Guess which of the other parameters correspond or, failing that, integrate them out."""
         leads: list[tuple[Mismatch, Diagnosis]] = []
         for views in _whole_first(guesses(*self._sides, pairs)):
             with suppress(Unable):

@@ -1,4 +1,4 @@
-"""A PyMC model's log density, interpreted for many points at once: compiling would take longer."""
+"""A PyMC model's log density, term by term."""
 
 import traceback
 from collections.abc import Callable, Collection
@@ -9,20 +9,16 @@ from unittest.mock import patch
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
-from pytensor.compile.mode import Mode
-from pytensor.graph.replace import clone_replace, vectorize_graph
-from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from harness.core.draws import Array, Values
 from harness.core.errors import users_frame
 from harness.core.source import Place, place_at
 from harness.engines.protocol import JACOBIAN, Density, Outline, Statement, jitters, new_seed
+from harness.engines.pymc.batching import Batched
 
-REWRITES = ("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize")
-LONG_SUMS = ("local_add_canonizer", "flatten_nested_add_mul")  # NumPy adds 32 terms at most
 UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "PartialObserved", "Custom")
 
 
@@ -41,7 +37,7 @@ class PymcDensity(Density):
         plain = model.logp(self._sources, jacobian=False, sum=False)
         self._transformed = [rv for rv in model.free_RVs if model.rvs_to_transforms[rv] is not None]
         whole = model.logp(self._transformed, sum=False) if self._transformed else []
-        self._terms = _batched(self._inputs, [*plain, *whole])
+        self._terms = Batched(self._inputs, [*plain, *whole])
         self._values = cache(self._compile_values)
         counts = [each[0].size for each in self._terms(self._split(first))]
         indices = [*range(len(plain)), *map(self._sources.index, self._transformed)]
@@ -97,12 +93,12 @@ class PymcDensity(Density):
         parts = zip(np.split(points, ends[:-1], axis=1), self._shapes, strict=False)
         return [part.reshape(len(points), *shape) for part, shape in parts]
 
-    def _compile_values(self, names: tuple[str, ...]) -> Callable[[list[Array]], list[Array]]:
+    def _compile_values(self, names: tuple[str, ...]) -> Batched:
         outputs = self._model.replace_rvs_by_values([self._model[name] for name in names])
-        return _batched(self._inputs, outputs)
+        return Batched(self._inputs, outputs)
 
     @cached_property
-    def _unconstrain(self) -> Callable[[list[Array]], list[Array]]:
+    def _unconstrain(self) -> Batched:
         model = self._model
         given = {rv: rv.type() for rv in model.free_RVs}
         outputs = [
@@ -111,23 +107,7 @@ class PymcDensity(Density):
         ]
         data = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
         replaced = clone_replace(outputs, given | data, rebuild_strict=False)
-        return _batched(list(given.values()), replaced)
-
-
-def _batched(inputs: list[Any], outputs: list[Any]) -> Callable[[list[Array]], list[Array]]:
-    stable = rewrite_graph(clone_replace(outputs), include=REWRITES, exclude=LONG_SUMS, clone=False)
-    stacked = [pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in inputs]
-    results = vectorize_graph(stable, dict(zip(inputs, stacked, strict=True)))
-    function = pytensor.function(stacked, results, Mode("py", None), on_unused_input="ignore")
-
-    def evaluate(arrays: list[Array]) -> list[Array]:
-        found = function(*(a.astype(each.dtype) for a, each in zip(arrays, inputs, strict=True)))
-        return [
-            np.broadcast_to(array, (len(arrays[0]), *array.shape[array.ndim - output.ndim :]))
-            for array, output in zip(found, outputs, strict=True)
-        ]
-
-    return evaluate
+        return Batched(list(given.values()), replaced)
 
 
 def _with_places(make_model: Callable[[], Any], file: str) -> tuple[Any, dict[str, Place]]:
