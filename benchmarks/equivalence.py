@@ -90,7 +90,7 @@ def how_named(wanted: set[tuple[str, int]], found: DensityPair | None) -> str:
 def main() -> int:
     counts: Counter[str] = Counter()
     names = sys.argv[1:] or sorted(path.stem for path in PAIRS.glob("*.toml"))
-    print("| Pair | Right | Twin | Lines | Seconds |\n|---|---|---|---|--:|")
+    print("| Pair | Right | Twin | Lines | Seconds | Twin's |\n|---|---|---|---|--:|--:|")
     for name in names:
         pair = load_pair(name)
         with tempfile.TemporaryDirectory() as folder:
@@ -104,7 +104,8 @@ def main() -> int:
         counts.update(
             [f"right pairs {verdicts[0]}", f"twins {verdicts[1]}", f"lines named: {lines}"]
         )
-        print(f"| {name} | {' | '.join(verdicts)} | {lines} | {right.seconds:.1f} |", flush=True)
+        cells = [name, *verdicts, lines, f"{right.seconds:.1f}", f"{twin.seconds:.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
         for trial, as_meant in (right, right.status == 0), (twin, lines not in ("one side", "no")):
             if not as_meant:
                 print(f"    {trial.reason[:700]}", file=sys.stderr)

@@ -169,6 +169,10 @@ BY_KIND = {
         'pm.Normal("y", pm.Normal("mu"), 1, observed=edited)'))),
 }  # fmt: skip
 
+MIXTURES = [
+    pymc(f'pm.NormalMixture("y", [0.5, 0.5], pm.Normal("m", shape=2{more}), 1, observed=y)')
+    for more in ("", ", transform=pm.distributions.transforms.ordered, initval=[0, 1]")
+]
 RESEEDED = stan("""
     transformed data { real centre = normal_rng(0, 1); }
     parameters { real mu; }
@@ -196,6 +200,8 @@ def checked(tmp_path_factory, cli):
     models = {name: ports for name, (_, ports) in (BY_KIND | UNDECIDED).items()}
     for name, (right, wrong, make) in FAMILIES.items():
         models |= {name: make(right), f"{name}_twin": make(wrong)}
+    models["ordered"] = Ports("m", *MIXTURES)
+    models["exchangeable"] = Ports("m", *MIXTURES, keys='exchangeable = [["m"]]')
     root = write_project(tmp_path_factory.mktemp("ports"), models)
     assert cli("check", "--out", "out", cwd=root).returncode == 1
     return harness.Result(root / "out")
@@ -238,6 +244,13 @@ def test_the_variable_and_the_lines_at_fault_are_named(checked):
     assert "precision_for_sd/a.R:4 `mu ~ dnorm(0, 10)`" in story(model)
     assert "mu ~ dnorm(0, 10)" in (checked.folder / "index.html").read_text()
     assert checked.summary.models["non_centred_twin"].densities[0].variables == ["tau"]
+
+
+def test_ordering_is_no_difference_if_the_components_are_exchangeable(checked):
+    models = checked.summary.models
+    assert (models["ordered"].verdict, models["exchangeable"].verdict) == ("differ", "agree")
+    assert "exchangeable" in story(models["ordered"])
+    assert "exchangeable" not in story(models["sticks_twin"])
 
 
 def test_a_wrong_row_of_data_is_named_with_the_line_that_made_it(checked):

@@ -11,7 +11,7 @@ from harness.checks.density.diagnosis import Diagnosis, diagnose
 from harness.checks.density.effect import effect_of
 from harness.checks.density.gaps import Bridge
 from harness.checks.density.guessing import Pairs, Views, guesses, shape_of, views_of
-from harness.checks.density.proof import Match, Mismatch, differing_cells, prove
+from harness.checks.density.proof import Match, Mismatch, differing_cells, matches_relabelled, prove
 from harness.checks.density.side import Side, Unable
 from harness.checks.density.view import view_of
 from harness.checks.phrasing import relabelling_hint
@@ -34,7 +34,7 @@ class Pairing:
 
     def compare(self) -> DensityPair:
         try:
-            found, diagnosis = self._conclude(self._exchangeable)
+            found, diagnosis = self._conclude()
             if isinstance(found, Match):
                 return self._matched(found)
             for side in self._sides:
@@ -47,10 +47,9 @@ class Pairing:
             detail = f"The log densities could not be compared: {why}."
             return self._record.model_copy(update={"result": "not comparable", "detail": detail})
 
-    def _conclude(self, exchangeable: list[list[str]]) -> Conclusion:
+    def _conclude(self) -> Conclusion:
         self._require_common_shapes()
-        groups = [[self._listed.index(v) for v in g if v in self._listed] for g in exchangeable]
-        groups = [group for group in groups if group]
+        groups = [found for group in self._exchangeable if (found := self._positions(group))]
         pairs = [(name, name) for name in self._listed]
         with suppress(Unable):
             if _is_whole(views := views_of(*self._sides, pairs)):
@@ -116,7 +115,7 @@ class Pairing:
                 effect.bound,
                 effect.scalar,
             )
-        if group := self._mixture(variables):
+        if not self._exchangeable and (group := self._mixture(found, variables)):
             record.detail += " " + relabelling_hint(group)
         return record
 
@@ -140,16 +139,18 @@ class Pairing:
             }
         )
 
-    def _mixture(self, at_fault: list[str]) -> list[str]:
+    def _mixture(self, found: Mismatch, at_fault: list[str]) -> list[str]:
         """The variables, if there are any, whose relabelling would remove the difference."""
         shapes = {name: self._sides[0].outline.shapes[name][:1] for name in self._listed}
         for size in {shapes[name] for name in at_fault if name in shapes} - {(), (1,)}:
-            if size[0] <= MAX_COMPONENTS and not self._exchangeable:
-                group = [name for name in shapes if shapes[name] == size]
-                with suppress(Unable):
-                    if isinstance(self._conclude([group])[0], Match):
-                        return group
+            group = [name for name in shapes if shapes[name] == size]
+            with suppress(Unable):
+                if size[0] <= MAX_COMPONENTS and matches_relabelled(found, self._positions(group)):
+                    return group
         return []
+
+    def _positions(self, names: list[str]) -> list[int]:
+        return [self._listed.index(name) for name in names if name in self._listed]
 
 
 def _is_whole(views: Views) -> bool:

@@ -66,6 +66,17 @@ def prove(first: View, second: View, exchangeable: list[list[int]]) -> Match | M
     return Match(max(each.largest_gap for each in inspections), bridges)
 
 
+def matches_relabelled(found: Mismatch, group: list[int]) -> bool:
+    """Whether the mismatch would go if these variables were exchangeable."""
+    bridge = found.bridges[0]
+    if found.kind == "terms":  # two points are enough to rule most out
+        summed = replace(bridge, orders=relabellings(bridge.source, [group]))
+        two = summed.read(found.points[:2])
+        if not np.ptp(summed.gaps(two)) <= allowance(two[:1], two[1:])[0]:
+            return False
+    return isinstance(prove(bridge.source, bridge.target, [group]), Match)
+
+
 class Inspection:
     """Of one side's points."""
 
