@@ -164,6 +164,9 @@ BY_KIND = {
     "no_jacobian": ("jacobian", Ports("sigma", PRECISION, pymc(
         'sigma = pm.HalfFlat("sigma")', 'pm.Normal("y", 0, sigma, observed=y)',
         'pm.Potential("prior", pm.logp(pm.Gamma.dist(3, 2), sigma ** -2))'))),
+    "same_scale": ("terms", Ports("sigma e", *(pymc(
+        't = pm.Gamma("t", 3, 2)', 'pm.Deterministic("sigma", t ** -0.5)', 'e = pm.Flat("e")',
+        f'pm.Potential("p", {power} * pt.log(t) - t * e ** 2)') for power in (0.5, 1)))),
     "one_row": ("likelihood", Ports("mu", STANDARD, pymc(
         "edited = y + 0.1 * (np.arange(8) == 4)",
         'pm.Normal("y", pm.Normal("mu"), 1, observed=edited)'))),

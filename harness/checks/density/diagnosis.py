@@ -124,7 +124,7 @@ class Terms:
     """How each of a side's terms changes over some moves, each of one variable."""
 
     def __init__(self, view: View, after: Array, before: Array, moved: Array) -> None:
-        self.view, self._moved = view, moved
+        self.view, self._moved, self._ends = view, moved, (after, before)
         self._statements = np.where(view.terms, view.side.outline.term_statements, JACOBIAN)
         self._rises = np.nan_to_num(
             view.side.terms(after) - view.side.terms(before), posinf=0, neginf=0
@@ -134,6 +134,13 @@ class Terms:
 
     def of(self, statements: list[int]) -> Array:
         return np.asarray(self._rises[:, np.isin(self._statements, statements)])
+
+    def marks(self, variables: list[int]) -> Array:
+        """A number for each parameter's element that these variables move, from its values."""
+        side, rows = self.view.side, np.isin(self._moved, variables)
+        after, before = (side.values(each[rows], side.parameters) for each in self._ends)
+        marks = np.random.default_rng(0).uniform(0.5, 1, len(after)) @ (after - before)
+        return np.asarray(marks[np.abs(marks) > 1e-9 * np.abs(after).max(axis=0, initial=0)])
 
     def depends(self, noise: Array) -> dict[int, set[int]]:
         """The variables that move each statement."""
@@ -164,8 +171,6 @@ def _twins_on_two_scales(
     ours: Terms, theirs: Terms, variables: list[int], noise: Array
 ) -> dict[str, list[Place]]:
     """Priors that are one function of different parameters, if nothing else can explain the gap."""
-    if any(all(t.view.names[at] in t.view.given for t in (ours, theirs)) for at in variables):
-        return {}
     found = {}
     for terms, other in (ours, theirs), (theirs, ours):
         alone = [at for at, used in terms.depends(noise).items() if used and used <= set(variables)]
@@ -174,7 +179,8 @@ def _twins_on_two_scales(
         if not priors or not all(terms.has_twin(at, other, noise) for at in alone):
             return {}
         found[terms.view.side.name] = priors
-    return found
+    same_scale = np.isclose(ours.marks(variables)[:, None], theirs.marks(variables), 1e-6, 0)
+    return {} if same_scale.any() else found
 
 
 def _rows(sides: list[Array], gap: Array, noise: Array) -> list[int]:
