@@ -65,6 +65,10 @@ FAMILIES = {
         f'pm.NormalMixture("y", pt.stack([w, 1 - w]), pt.stack([shift, 0]), {n}, observed=y)'))),
     "effects": (1, 1.02, lambda n: Ports("a b", EFFECTS, pymc(
         GAMMAS, f'pm.NegativeBinomial("k", mu=a / b, alpha={n} * a, observed=k)'))),
+    "only_discrete_listed": (3, 3.1, lambda n: Ports(
+        "j",
+        pymc('pm.Poisson("j", pm.Gamma("r", 3, 2))'),
+        pymc(f'pm.NegativeBinomial("j", mu=1.5, alpha={n})'))),
     "increments": (0.5, 0.51, lambda n: Ports("s", LEVELS, pymc(
         f'steps = pm.Normal("steps", 0, [1] + [{n}] * 7)',
         'pm.Normal("y", pm.Deterministic("s", steps.cumsum()), 1, observed=y)'))),

@@ -26,7 +26,7 @@ def recursion_chart(
     function: Function, columns: Array, jacobian: sparse.csr_array, base: Array
 ) -> Chart | None:
     """If the Jacobian at `base` is dense, and its inverse sparse."""
-    if jacobian.nnz < COSTLY * len(columns):
+    if jacobian.nnz <= COSTLY * len(columns):
         return None
     dense = jacobian.toarray()
     with suppress(np.linalg.LinAlgError):
