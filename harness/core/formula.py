@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.core import source
 from harness.core.draws import Array
 from harness.core.errors import FitError, InputError, suggest
 
-NAME = re.compile(r"(?<![\w.])[^\W\d][\w.]*")
+NAME = re.compile(rf"(?<![\w.]){source.NAME}")
 FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     **{name: getattr(np, name) for name in ("sqrt", "exp", "log", "log1p", "abs", "tanh")},
     "logit": lambda p: np.log(p) - np.log1p(-p),

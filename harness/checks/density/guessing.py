@@ -71,16 +71,13 @@ def _unlisted(view: View) -> list[str]:
 
 
 def _standardised(view: View) -> list[str]:
-    return [name for each in _hidden(view) if (name := standardised(view.side, each))]
-
-
-def _hidden(view: View) -> list[str]:
-    return list(dict.fromkeys(view.side.outline.owners[view.hidden].tolist()))
+    hidden = view.side.owners_of(view.hidden)
+    return [name for each in hidden if (name := standardised(view.side, each))]
 
 
 def _by_shape(view: View, other: View, offer: Callable[[View], list[str]]) -> Iterator[Pairs]:
     """Ways to pair a view's unmatched parameters with the variables that the other offers."""
-    left = _hidden(view)
+    left = view.side.owners_of(view.hidden)
     spare = offer(other) if left else []
     options = {
         n: [s for s in spare if shape_of(other.side, s) == shape_of(view.side, n)] for n in left

@@ -34,7 +34,7 @@ class Integral:
         """`terms` is a mask, and `bases` are points at which the density is finite."""
         self._side, self._columns, self._terms = side, np.flatnonzero(hidden), terms
         self._discrete = side.discrete[self._columns]
-        names = ", ".join(dict.fromkeys(side.outline.owners[hidden].tolist()))
+        names = ", ".join(side.owners_of(hidden))
         if len(self._columns) * side.size > MAX_WORK:
             raise Unable(f"{side.name} has too many unlisted parameters ({names}) to integrate out")
         found = [pattern_of(side.terms, b, side.shaken(b), self._columns) for b in bases]

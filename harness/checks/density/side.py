@@ -50,6 +50,10 @@ class Side:
         self.added[name] = parameter, function
         self.outline.shapes[name] = self.outline.shapes[parameter]
 
+    def owners_of(self, coordinates: Array) -> list[str]:
+        """The parameters that these belong to, each once."""
+        return list(dict.fromkeys(self.outline.owners[coordinates].tolist()))
+
     def width(self, variable: str) -> int:
         return int(np.prod(self.outline.shapes[variable]))
 

@@ -62,7 +62,7 @@ class View:
             )
 
     def owners(self, coordinates: Array) -> str:
-        return listing(dict.fromkeys(self.side.outline.owners[coordinates].tolist()), 6)
+        return listing(self.side.owners_of(coordinates), 6)
 
     def values(self, points: Array) -> Array:
         return self.side.values(points, self.names)

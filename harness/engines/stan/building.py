@@ -1,9 +1,11 @@
 """Translate a Stan program to C++, and build its sampler and its density, or find them built."""
 
+import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -25,12 +27,14 @@ class Stanc:
         program = str(Path(os.environ["CMDSTAN"], "bin", "stanc"))
         self._command = [program, f"--include-paths={Path(file).parent},.", file]
         try:
-            self("--info")
+            info = self("--info")
         except FitError:
             copy = scratch / "modernised.stan"
             copy.write_text(modernised(read_source(Path(file))), encoding="utf-8")
             print(f"Trying {file} in today's syntax:\n{copy.read_text(encoding='utf-8')}")
             self._command[-1:] = [f"--filename-in-msg={file}", str(copy)]
+            info = self("--info")
+        self.info: dict[str, Any] = json.loads(info)
 
     def __call__(self, *arguments: str) -> str:
         return _call([*self._command, *arguments])

@@ -1,4 +1,3 @@
-import json
 import shutil
 from importlib.metadata import version
 
@@ -21,7 +20,7 @@ class StanProgram(Implementation):
             "cmdstan": stanc("--version").split()[1].lstrip("v"),
             "cmdstanpy": version("cmdstanpy"),
         }
-        self._info = info = json.loads(stanc("--info"))
+        self._info = info = stanc.info
         workspace.reads.update(info["included_files"])
         blocks = ("parameters", "transformed parameters", "generated quantities")
         program.require_outputs([name for block in blocks for name in info[block]])
