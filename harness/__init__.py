@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from harness.api import Result, assert_agree, compare, run
     from harness.core.errors import InputError
     from harness.engines.handwritten import Settings
-    from harness.formats.table import Table, read_table
+    from harness.formats.data import read_table
+    from harness.formats.table import Table
     from harness.project.dataset import Dataset
     from harness.report.declared import Exhibit, FigureContext
 
@@ -32,7 +33,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Settings": "engines.handwritten",
     "Table": "formats.table",
-    "read_table": "formats.table",
+    "read_table": "formats.data",
 }
 
 

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 from harness.core.folders import cache_folder
-from harness.engines import TOOLCHAIN
-from harness.tasks import toolchain
 
 USERS_CACHE = cache_folder()
 
@@ -22,16 +20,14 @@ def sample(data, settings, rng):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory, request):
-    """No stored result is reused, so engines really run. The toolchain and builds are shared."""
-    if any(item.get_closest_marker("engine") for item in request.session.items):
-        toolchain.ensure(TOOLCHAIN, print)
+def private_cache(tmp_path_factory):
+    """No stored result is reused, so engines really run. The toolchains and builds are shared."""
     cache = tmp_path_factory.mktemp("cache")
-    (USERS_CACHE / "builds").mkdir(parents=True, exist_ok=True)
-    (cache / "builds").symlink_to(USERS_CACHE / "builds")
+    for part in "builds", "toolchains":
+        (USERS_CACHE / part).mkdir(parents=True, exist_ok=True)
+        (cache / part).symlink_to(USERS_CACHE / part)
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("HARNESS_DATA_DIR", raising=False)
-        patch.setenv("HARNESS_TOOLCHAIN", str(toolchain.location(TOOLCHAIN)))
         patch.setenv("HARNESS_CACHE_DIR", str(cache))
         yield cache
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from harness.core.errors import InputError
-from harness.formats import table as table_module
-from harness.formats.table import read_table
+from harness.formats import data as table_module
+from harness.formats.data import read_table
 
 
 @pytest.fixture
@@ -82,8 +82,7 @@ def test_resaved_files_read_the_same(read, text):
         ("\ny,n\n\n1,2\n,3\n", "line 5, column 'y': The cell is blank"),
         ("y,n\n1e999,2\n", "not finite"),
         ("yy,n\n1,2\n", "no column 'y'. Did you mean 'yy'"),
-        ("y,name\n1,Môn\n".encode("cp1252"), "Save it again as UTF-8"),
-        ("y,n\n1,2\n".encode("utf-16-le"), "not UTF-8"),
+        ("y,n\n1,2\n".encode("utf-16-le"), "Save it again as UTF-8"),
     ],
 )
 def test_refusals_name_the_file_and_cause(read, text, message):
@@ -172,7 +171,7 @@ def test_absent_and_oversized_files(read, tmp_path, monkeypatch):
 
 
 def test_import_is_light():
-    code = "import sys, harness.formats.table, harness.formats.stan; print(*sys.modules)"
+    code = "import sys, harness.formats.data, harness.formats.stan; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "xarray", "scipy"} & set(loaded)
 

@@ -1,5 +1,6 @@
 """The commands that look after a project and the cache, and give no verdict."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +15,7 @@ STARTER = PACKAGE / "starter"
 CACHE_PARTS = {
     "results": "finished fits and comparisons",
     "builds": "compiled models and headers",
-    "toolchains": "R, NIMBLE, CmdStan and the compiler",
+    "toolchains": "R, NIMBLE, JAGS, CmdStan and the compiler",
     "data": "fetched data",
 }
 
@@ -35,30 +36,39 @@ def list_models(manifest: Manifest = None) -> None:
                 "differ": "  (expected to differ)",
                 "close": "  (expected to be close)",
             }.get(spec.expect, "")
-            lines.append(f"  {each:{width}}  {spec.engine:6}  {spec.file}{expected}")
+            expected += "  (optional)" * spec.optional
+            lines.append(f"  {each:{width}}  {spec.engine:7}  {spec.file}{expected}")
         print(printable("\n".join(lines)))
 
 
 def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
-    """Start a project: one small model in four engines, and a CI workflow."""
+    """Start a project: one small model in every engine, and a CI workflow."""
+    from harness.cli import installation
+
     files = [path for path in STARTER.rglob("*") if path.is_file() and path.suffix != ".pyc"]
     # Packaging tools leave out names that begin with a dot.
     targets = {folder / str(f.relative_to(STARTER)).replace("dot-", "."): f for f in sorted(files)}
     if (folder / ".gitignore").exists():
         del targets[folder / ".gitignore"]
-    for target in targets:
+    source, wheel = installation.public_source(), Path(".github", installation.wheel_name())
+    for target in [*targets, *[folder / wheel] * (not source)]:
         if target.exists():
             raise InputError(f"{target} already exists. Nothing was written.")
-    for target, source in targets.items():
+    quoted = json.dumps(source or f"./{wheel.as_posix()}").encode()
+    for target, file in targets.items():
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
+        target.write_bytes(file.read_bytes().replace(b'"@SOURCE@"', quoted))
         print(f"Wrote {target}")
+    if not source:
+        installation.write_wheel(folder / wheel)
+        print(f"Wrote {folder / wheel}, a copy of the harness for the workflow to install")
     print("Next: harness run" if folder == Path() else f"Next, in {folder}: harness run")
 
 
 def doctor(jobs: Jobs = None) -> None:
-    """Install the toolchain, and try every engine."""
+    """Install the toolchains, and try every engine."""
     from harness.cli.progress import showing_progress
+    from harness.engines import ENGINES
     from harness.tasks.queue import Resources
     from harness.workflows.doctor import try_engines
 
@@ -66,6 +76,8 @@ def doctor(jobs: Jobs = None) -> None:
         findings = try_engines(STARTER, Resources(jobs, fresh=True, watcher=watcher))
     for engine, (works, finding) in findings.items():
         print(f"{'✓' if works else '✗'} {engine:7} {finding}")
+    for name in (name for name, engine in ENGINES.items() if not engine.installed):
+        print(f"– {name:7} is not installed. It comes with the extra [{name}].")
     print(f"Cache: {cache_folder()}")
     raise Exit(0 if all(works for works, _ in findings.values()) else 3)
 

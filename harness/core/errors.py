@@ -44,7 +44,7 @@ def describe(error: BaseException, project: Path) -> str:
     """An error's own message, with the line of the user's code that it came through."""
     if isinstance(error, InputError | FitError):
         return str(error)
-    message = f"{type(error).__name__}: {error}".strip()
+    message = f"{type(error).__name__}: {error}".partition("Stack backtrace:")[0].strip()  # Rust's
     if frame := users_frame(traceback.extract_tb(error.__traceback__), project):
         return f"{os.path.relpath(frame.filename, project)}, line {frame.lineno}: {message}"
     return message

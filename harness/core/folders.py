@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,13 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path  # R's worker has no platformdirs, and never gets here
 
     return user_cache_path("posterior-harness")
+
+
+def conda_platform() -> str:
+    """This machine, as conda-forge names it."""
+    system = {"Darwin": "osx", "Windows": "win"}.get(platform.system(), platform.system().lower())
+    machine = platform.machine().lower()
+    return f"{system}-{'64' if machine in ('x86_64', 'amd64') else machine}"
 
 
 def own_folder(folder: Path) -> Path:
@@ -34,7 +42,7 @@ def plain_path(folder: Path) -> Path:
 
     The alias has a fixed name, because conda packages record the path they were installed under.
     """
-    if re.fullmatch(r"[\w/.+-]+", str(folder), flags=re.ASCII):
+    if not hasattr(os, "getuid") or re.fullmatch(r"[\w/.+-]+", str(folder), flags=re.ASCII):
         return folder
     aliases = Path(f"/tmp/posterior-harness-{os.getuid()}")
     aliases.mkdir(mode=0o700, exist_ok=True)

@@ -23,6 +23,17 @@ class Place:
         return f"{self.file}:{self.line}"
 
 
+@dataclass(frozen=True)
+class Rewrite:
+    """A line that an engine was given in another form."""
+
+    file: str
+    line: int
+    written: str
+    run: str  # empty if the line was dropped
+    why: str
+
+
 def place_at(file: str | Path, line: int) -> Place:
     """`file` is absolute, or relative to the working directory, which is the project."""
     lines = linecache.getlines(str(file)) or read_source(Path(file)).split("\n")

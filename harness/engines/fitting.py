@@ -3,24 +3,28 @@
 import os
 import pickle
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import count
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
 
 from harness.core.draws import Draws, Values
+from harness.core.errors import FitError
 from harness.core.limits import check_size
 from harness.core.rounding import denoised, rounding_of
+from harness.core.source import Rewrite
 from harness.engines.lengthening import lengthen, shortfall
 from harness.engines.port import Port
 from harness.engines.protocol import Implementation, Lengths, Sample
+from harness.engines.starts import fault_at_start
 from harness.tasks.task import Workspace
 
 DRAWS = "draws.pickle"
 TIME_SHARE = 0.7  # of the time limit that lengthening plans to use
-LONG_RUN = 50_000  # iterations
 HOPELESS = 20  # chains still this far short after three rounds are not mixing at all
 KEPT_DRAWS = 2000  # of the parameters, unless that makes more than
 KEPT_VALUES = 500_000
@@ -34,6 +38,7 @@ class FitRequest:
     target_ess: float | None  # None keeps the lengths fixed
     time_limit: float
     seed: list[int]
+    sizes: dict[str, tuple[int | None, ...]] = field(default_factory=dict)  # of variables' axes
 
 
 @dataclass(frozen=True)
@@ -55,21 +60,23 @@ class Fit:
     divergences: int | None = None
     waic: float | None = None
     parameters: ParameterDraws | None = None
+    rewrites: list[Rewrite] = field(default_factory=list)
 
 
 def fit(request: FitRequest, workspace: Workspace) -> Fit:
     port, lengths = request.port, request.lengths
     began = time.perf_counter()
     loaded = port.load(workspace)
-    loaded.compile()
-    ready = time.perf_counter()
     rng = np.random.default_rng(request.seed)
     if port.engine.stored:
         sample = loaded.sample(lengths, rng)
         save_draws(port.naming.translate(sample.draws), workspace.folder)
         return Fit(sample.sampler)
-    workspace.progress("sampling")
-    _refuse_if_too_large(loaded, lengths)
+    with _explaining_starts(loaded) if port.engine.compiles else nullcontext():
+        loaded.compile()
+        ready = time.perf_counter()
+        workspace.progress("sampling")
+        _try_out(loaded, request)
     hurried = False
     for attempt in count(1):
         started, cpu = time.perf_counter(), _cpu_seconds()
@@ -90,16 +97,15 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
     save_draws(draws, workspace.folder)
     warmup = sample.warmup_seconds
     seconds = {
-        "compile": ready - began,
+        "compile": ready - began + sample.compile_seconds,
         "pilot": started - ready,
         **({} if warmup is None else {"warmup": warmup}),
-        "sample": max(ended - started - (warmup or 0), 0),
+        "sample": max(ended - started - (warmup or 0) - sample.compile_seconds, 0),
         "cpu": cpu,
     }
     kept = _parameter_draws(sample)
-    return Fit(
-        sample.sampler, lengths, seconds, loaded.versions, sample.divergences, sample.waic, kept
-    )
+    found = loaded.versions, sample.divergences, sample.waic, kept, loaded.rewrites
+    return Fit(sample.sampler, lengths, seconds, *found)
 
 
 def save_draws(draws: Draws, folder: Path) -> None:
@@ -113,11 +119,35 @@ def load_draws(folder: Path) -> Draws:
     return draws
 
 
-def _refuse_if_too_large(loaded: Implementation, lengths: Lengths) -> None:
-    """Before a long run, learn the model's size from a few iterations."""
-    if lengths.iterations > LONG_RUN:
-        brief = Lengths(chains=1, warmup=100, draws=4, thin=1)
-        check_size(lengths.iterations * loaded.sample(brief, np.random.default_rng(0)).draws.size)
+def _try_out(loaded: Implementation, request: FitRequest) -> None:
+    """Find what would spoil a fit before its chains run."""
+    shapes, port = loaded.shapes(), request.port
+    check_size(request.lengths.iterations * sum(map(prod, shapes.values())))
+    blank = Draws({name: np.ones((1, 1, *shape)) for name, shape in shapes.items()})
+    for name, shape in port.naming.translate(blank).shapes.items():
+        sizes = request.sizes.get(name, shape)
+        if len(sizes) != len(shape) or any(
+            n not in (None, own) for n, own in zip(sizes, shape, strict=True)
+        ):
+            wanted = ", ".join(str(size or "any") for size in sizes)
+            raise FitError(
+                f"'{name}' has shape {shape} in {port.program.file}, but the manifest's dims and "
+                f"coords give it ({wanted})."
+            )
+
+
+@contextmanager
+def _explaining_starts(loaded: Implementation) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        fault = ""
+        with suppress(Exception):
+            if density := loaded.density(np.random.default_rng(0)):
+                fault = fault_at_start(density)
+        if fault:
+            raise FitError(fault) from error
+        raise
 
 
 def _parameter_draws(sample: Sample) -> ParameterDraws | None:

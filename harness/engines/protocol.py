@@ -1,20 +1,28 @@
 """What an engine declares and offers. All names here are the implementation's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from harness.core.draws import Array, Draws, Values
 from harness.core.errors import FitError, suggest
-from harness.core.source import Place
+from harness.core.folders import conda_platform
+from harness.core.source import Place, Rewrite
 from harness.tasks.task import Workspace
 
 # NIMBLE 1.4.1 is built for R 4.4, and rpy2 3.6.7 needs R 4.5.
-R_PACKAGES = ("r-base 4.4.3.*", "rpy2 3.6.6.*", "python 3.12.*", "numpy 2.*")
-COMPILER_PACKAGES = ("gxx_linux-64 14.*", "make 4.*")
+R_PACKAGES = ("r-base 4.4.*", "r-coda 0.19.*", "rpy2 3.6.*", "python 3.12.*", "numpy 2.*")
+COMPILERS = {
+    "linux-64": "gxx_linux-64 14.*",
+    "linux-aarch64": "gxx_linux-aarch64 14.*",
+    "osx-64": "clangxx_osx-64 19.*",
+    "osx-arm64": "clangxx_osx-arm64 19.*",
+}
+COMPILER_PACKAGES = (COMPILERS.get(conda_platform(), "cxx-compiler"), "make 4.*")
 
 JACOBIAN = -1  # in place of a statement, for a term that an engine's own transform adds
 
@@ -28,10 +36,16 @@ class Engine:
     cost: float  # seconds for a small fit with nothing built yet
     options: tuple[str, ...] | None = ()  # None takes any
     packages: tuple[str, ...] = ()  # from conda-forge
+    extra: tuple[str, ...] = ()  # Python packages, which the extra of the first's name installs
     embeds_r: bool = False
     compiles: bool = False
     counts_from: int = 1  # its arrays' first index
+    imputes: bool = False  # takes a blank response for one more unknown
     stored: bool = False  # its file holds draws, and not code
+
+    @property
+    def installed(self) -> bool:
+        return all(map(find_spec, self.extra))
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,19 @@ class Program:
                     f"The manifest asks for '{name}', but {self.file} has no such variable. "
                     f"{suggest(name, available)} If it goes by another name there, use 'rename'."
                 )
+
+    def inits_for(self, shapes: Mapping[str, tuple[int, ...]]) -> Values:
+        """The starting values of these variables, in their shapes. NaN leaves a cell unset."""
+        found = {}
+        for name in shapes.keys() & self.inits.keys():
+            value, shape = self.inits[name], shapes[name]
+            if value.size > 1 and value.squeeze().shape != np.empty(shape, bool).squeeze().shape:
+                raise FitError(
+                    f"inits gives '{name}' the shape {value.shape}, but in {self.file} it has "
+                    f"{shape}."
+                )
+            found[name] = np.resize(value, shape)
+        return found
 
 
 @dataclass(frozen=True)
@@ -80,6 +107,7 @@ class Sample:
     warmup_seconds: float | None  # None if a handwritten sampler does not say when warm-up ends
     divergences: int | None = None  # over all iterations after warm-up, kept or not
     waic: float | None = None
+    compile_seconds: float = 0  # for an engine that compiles for each length of chain
 
 
 @dataclass(frozen=True)
@@ -138,9 +166,15 @@ class Implementation(ABC):
     def __init__(self, program: Program, workspace: Workspace) -> None:
         self.program = program
         self.workspace = workspace
+        self.rewrites: list[Rewrite] = []
 
     def compile(self) -> None:  # noqa: B027 (not every engine compiles)
         """Do what only sampling needs, once."""
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of at least the outputs. Most engines show them soonest by a few iterations."""
+        brief = Lengths(chains=1, warmup=100, draws=4, thin=1)
+        return self.sample(brief, np.random.default_rng(0)).draws.shapes
 
     @abstractmethod
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample: ...

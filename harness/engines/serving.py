@@ -9,9 +9,10 @@ import numpy as np
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError, describe
 from harness.core.naming import Naming
-from harness.core.source import Place, assignments_behind
+from harness.core.source import Place, Rewrite, assignments_behind
 from harness.engines.port import Port
 from harness.engines.protocol import Density, Outline
+from harness.engines.starts import fault_at_start
 from harness.tasks.task import Workspace
 
 STARTS = 3
@@ -23,13 +24,14 @@ def serve(port: Port, workspace: Workspace) -> "Served":
     with np.errstate(all="ignore"):
         density = loaded.density(np.random.default_rng(0))
     workspace.progress("evaluating")
-    return Served(density, port.naming)
+    return Served(density, port.naming, loaded.rewrites)
 
 
 class Served:
     """Variables are flattened, in row-major order. A point at which the model raises gives NaN."""
 
-    def __init__(self, density: Density | None, naming: Naming) -> None:
+    def __init__(self, density: Density | None, naming: Naming, rewrites: list[Rewrite]) -> None:
+        self._rewrites = rewrites
         self._naming = naming
         self._available = density
         self._error = ""
@@ -49,7 +51,8 @@ class Served:
         if own.knows_support:
             starts = starts[np.isfinite(self.terms(starts).sum(axis=1))][:STARTS]
         if not len(starts):
-            raise FitError(self._error or "It is not finite at any starting point. Give inits.")
+            fault = self._error or fault_at_start(self._density)
+            raise FitError(fault or "It is not finite at any starting point. Give inits.")
         first = self._density.values(starts, own.shapes)
         shapes = {name: own.shapes[own_name] for name, own_name in self._own_names.items()}
         shapes |= {name: naming.value(name, first, 1).shape[1:] for name in known}
@@ -66,6 +69,9 @@ class Served:
             starts=starts,
             reported={n: _flat(naming.value(n, first | own.reported, 1)) for n in others},
         )
+
+    def rewrites(self) -> list[Rewrite]:
+        return self._rewrites
 
     def last_error(self) -> str:
         return self._error

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from pathlib import Path
 from statistics import mode
 
 from harness.core.errors import InputError
-from harness.formats.files import open_text
+from harness.formats.files import Opener
 from harness.formats.notation import LOGICAL, is_blank, is_numeric
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -25,7 +24,7 @@ EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.I)
 class Layout:
     """Where a file's table is. Unnamed columns, such as R's row names, are left out."""
 
-    path: Path
+    opened: Opener
     delimiter: str
     header_line: int
     header: list[str]
@@ -38,11 +37,13 @@ class Layout:
         """Each non-empty row below the header, with one unstripped cell for each name."""
         width = len(self.header)
         named = [place for place, name in enumerate(self.header) if name]
-        with open_text(self.path) as file:
+        with self.opened() as file:
             body = islice(file, self.header_line, None)
             for line, cells in _split(body, self.delimiter, self.header_line, strict=True):
-                if len(cells) >= width >= _extent(cells):
-                    yield line, cells[:width] if len(named) == width else [cells[i] for i in named]
+                if len(cells) == width == len(named):
+                    yield line, cells
+                elif len(cells) >= width >= _extent(cells):
+                    yield line, [cells[i] for i in named]
                 elif not _is_comment(cells):
                     raise InputError(
                         f"Line {line} has {len(cells):,} cells, but the header on line "
@@ -51,18 +52,18 @@ class Layout:
                     )
 
 
-def find_layout(path: Path) -> Layout:
+def find_layout(opened: Opener) -> Layout:
     """Take the delimiter that gives a row of names above the most numbers."""
-    with open_text(path) as file:
+    with opened() as file:
         head = list(islice(file, HEAD_LINES))
     if any("\0" in line for line in head):
-        raise InputError("This is not UTF-8 text. Save it again as a UTF-8 CSV file.")
+        raise InputError("This is not text in an encoding that is read. Save it again as UTF-8.")
     delimiters = DELIMITERS
     if head and (hint := EXCEL_HINT.fullmatch(head[0])) and hint[1] in DELIMITERS:
         delimiters, head[0] = hint[1], ""
     if not any(line.strip(DELIMITERS + '"\n') for line in head):
         raise InputError(f"The file is empty, or its first {HEAD_LINES} lines are.")
-    guesses = [guess for delimiter in delimiters if (guess := _guess(path, head, delimiter))]
+    guesses = [guess for delimiter in delimiters if (guess := _guess(opened, head, delimiter))]
     if not guesses:
         raise InputError("No table was found. Look for an unclosed quote.")
     _, layout = max(guesses, key=lambda guess: guess[0])
@@ -77,7 +78,9 @@ def find_layout(path: Path) -> Layout:
     return layout
 
 
-def _guess(path: Path, head: list[str], delimiter: str) -> tuple[tuple[int, ...], Layout] | None:
+def _guess(
+    opened: Opener, head: list[str], delimiter: str
+) -> tuple[tuple[int, ...], Layout] | None:
     """The layout if this is the delimiter, and a score of how well it fits."""
     try:
         rows = list(_split(head, delimiter, 0, strict=False))
@@ -103,7 +106,7 @@ def _guess(path: Path, head: list[str], delimiter: str) -> tuple[tuple[int, ...]
     if len(header) == width - 1 and _has_row_names(body, head, delimiter):
         header.insert(0, "")
     numbers = sum(_count_numbers(cells) for _, cells in body if len(cells) >= width)
-    return (bool(names_above_values), numbers, width > 1), Layout(path, delimiter, line, header)
+    return (bool(names_above_values), numbers, width > 1), Layout(opened, delimiter, line, header)
 
 
 def _has_row_names(body: list[Row], head: list[str], delimiter: str) -> bool:
@@ -121,7 +124,7 @@ def _split(lines: Iterable[str], delimiter: str, skipped: int, *, strict: bool) 
     line = skipped + 1
     try:
         for cells in reader:
-            if _extent(cells):
+            if "".join(cells).strip():
                 yield line, cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:

@@ -31,7 +31,7 @@ def _ending(*suffixes: str) -> Callable[[Path], bool]:
 # The first that recognises a file reads it. Any other file is a plain table.
 FORMATS = (
     Format(_ending(".nc", ".nc4", ".netcdf", ".cdf", ".h5"), "labelled:read_netcdf"),
-    Format(_ending(".rds", ".rda", ".rdata"), "r_data:read_r_data"),
+    Format(_ending(".rds", ".rda", ".rdata"), "r_fits:read_r_fit"),
     Format(is_json, "posteriordb:read_posteriordb"),
     Format(is_coda_index, "coda:read_coda"),
     Format(is_stan_csv, "stan:read_stan_chain", sought=False),

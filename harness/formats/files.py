@@ -1,11 +1,14 @@
 """Opening files, and naming the file in whatever goes wrong with it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from harness.core.errors import InputError
+
+Opener = Callable[[], TextIO]
 
 
 class FileError(InputError):
@@ -41,8 +44,16 @@ def decoding(kind: str) -> Iterator[None]:
         raise InputError(f"This is not {kind}, or it is damaged or cut off ({cause}).") from error
 
 
-def open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig")
+def open_text(path: Path, encoding: str = "utf-8-sig") -> TextIO:
+    return path.open(encoding=encoding)
+
+
+def encoding_of(path: Path) -> str:
+    """One of those that Excel and R save in."""
+    from charset_normalizer import from_path
+
+    found = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best()
+    return found.encoding if found and found.encoding != "utf_8" else "utf-8-sig"
 
 
 def check_bytes(size: int, limit: int) -> None:

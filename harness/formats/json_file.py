@@ -4,7 +4,6 @@ import json
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +15,18 @@ def is_json(path: Path) -> bool:
     return path.name.lower().endswith((".json", ".json.zip"))
 
 
-def load_json(path: Path, max_bytes: int, number: Callable[[str], Any] | None = None) -> Any:
-    """The file's content. `number`, if given, converts the text of each number."""
+def load_json(path: Path, max_bytes: int) -> Any:
     check_bytes(path.stat().st_size, max_bytes)
     content = _unzip(path, max_bytes) if path.suffix.lower() == ".zip" else path.read_bytes()
     try:
-        return json.loads(
-            content.decode("utf-8-sig"),
-            object_pairs_hook=_without_repeats,
-            parse_int=number,
-            parse_float=number,
-            parse_constant=number,
-        )
+        return json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"The JSON is invalid or cut off at {place}: {error.msg}.") from error
     except RecursionError as error:
         raise InputError("The JSON is nested too deeply.") from error
+    except ValueError as error:  # a number of thousands of digits, or bytes that are no text
+        raise InputError(f"The JSON cannot be read: {error!s:.100}.") from error
 
 
 def _unzip(path: Path, max_bytes: int) -> bytes:

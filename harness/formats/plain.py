@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -24,7 +25,7 @@ SEPARATOR = "\x1f"  # rejoins cells for the C parser, whatever the file's delimi
 
 
 def read_plain(path: Path) -> Draws:
-    layout = find_layout(path)
+    layout = find_layout(partial(open_text, path))
     names = layout.names
     chain_at, draw_at = _place_of(CHAIN_NAMES, names), _place_of(DRAW_NAMES, names)
     # Beside `.iteration`, a column called `draw` is one of the model's.
@@ -55,7 +56,7 @@ def _place_of(wanted: tuple[str, ...], names: list[str]) -> int:
 
 def _load(layout: Layout, chain_at: int, places: list[int]) -> tuple[Array, list[str], list[int]]:
     """The numbers in the columns at `places`, and each row's chain and line number."""
-    with open_text(layout.path) as file:
+    with layout.opened() as file:
         most_rows = sum(not line.isspace() for line in islice(file, layout.header_line, None))
     check_size(most_rows * (len(places) - 1))
     sample = (cells[i].strip() for _, cells in layout.rows() for i in places)

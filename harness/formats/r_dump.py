@@ -10,8 +10,9 @@ import numpy as np
 
 from harness.core.draws import Array
 from harness.core.errors import InputError
-from harness.formats.files import open_text
-from harness.formats.r_syntax import Call, Tokens
+from harness.formats.cells import TEXT
+from harness.formats.files import Opener
+from harness.formats.r_syntax import RUN, Call, Tokens
 
 OPENING = re.compile(
     r"""(?:\s|#.*\n)*+(?:(?:list|structure)\s*\(|["'`]?[\w.]+["'`]?\s*<-|[\w.]+\[\s*(?:\]\s|,))"""
@@ -23,14 +24,14 @@ EMPTY = ("integer", "numeric", "double", "logical", "character")
 Entries = Iterator[tuple[str, Array]]
 
 
-def is_r_dump(path: Path) -> bool:
-    with open_text(path) as file:
+def is_r_dump(path: Path, opened: Opener) -> bool:
+    with opened() as file:
         return path.suffix.lower() in (".r", ".rdump") or bool(OPENING.match(file.read(10_000)))
 
 
-def read_r_dump(path: Path) -> dict[str, Array]:
+def read_r_dump(opened: Opener) -> dict[str, Array]:
     """Each value's cells as text. Lists and data frames give their members."""
-    with open_text(path) as file:
+    with opened() as file:
         tokens = Tokens(file.read())
     values: dict[str, Array] = {}
     while tokens.kind != "end":
@@ -98,20 +99,22 @@ def _matched(call: Call, parameters: list[str]) -> dict[str, Call | str]:
 def _cells(value: Call | str, order: Literal["C", "F"] = "F") -> Array:
     """A factor gives its codes, as it does in JAGS and NIMBLE."""
     if isinstance(value, str):
-        return np.array(value, object)
+        return np.array(value, TEXT)
     match value.function, [argument for _, argument in value.arguments]:
         case "structure", _:
             inner, attributes = _unwrapped(value)
             shape = attributes.get("dim") or attributes.get(".Dim")
             return _shaped(_cells(inner), _whole(shape), order) if shape else _cells(inner)
+        case name, [str() as run] if name == RUN:
+            return np.fromiter((cell[0] for cell in re.finditer(r"[^\s,L]+", run)), TEXT)
         case "c", parts:
             each = ([part] if isinstance(part, str) else _cells(part).ravel("F") for part in parts)
-            return np.array([cell for cells in each for cell in cells], object)
+            return np.array([cell for cells in each for cell in cells], TEXT)
         case ":", [first, last]:
             (start,), (end,) = _whole(first, 1), _whole(last, 1)
             _require_room(abs(end - start))
             step = 1 if end >= start else -1
-            return np.array(list(map(str, range(start, end + step, step))), object)
+            return np.array(list(map(str, range(start, end + step, step))), TEXT)
         case "rep", [cells, times] if value.arguments[1][0] in ("", "times"):
             repeated, (count,) = _cells(cells).ravel("F"), _whole(times, 1)
             _require_room(repeated.size * count)
@@ -122,7 +125,7 @@ def _cells(value: Call | str, order: Literal["C", "F"] = "F") -> Array:
                 _whole(inner)
             return converted.ravel("F") if converted.ndim else converted
         case name, ["0"] if name in EMPTY:
-            return np.empty(0, object)
+            return np.empty(0, TEXT)
     raise InputError(f"{value.function[:40]}() is not understood here. Save the values with dump()")
 
 
@@ -158,7 +161,7 @@ def _table(name: str, tokens: Tokens) -> Entries:
     tokens.take()
     if not values or len(values) % len(headers):
         raise InputError(f"its {len(values):,} values do not fill {len(headers)} columns")
-    columns = np.array(values, object).reshape(-1, len(headers))
+    columns = np.array(values, TEXT).reshape(-1, len(headers))
     for variable in dict(headers):
         own = sorted((index, at) for at, (each, index) in enumerate(headers) if each == variable)
         shape = own[-1][0]

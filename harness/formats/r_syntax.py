@@ -5,14 +5,19 @@ from dataclasses import dataclass
 
 from harness.core.errors import InputError
 
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+PLAIN = rf"\s*(?:-?{NUMBER}L?|NA)\s*"
+# `run` is a vector of plain numbers. Most of a large file is one, so it is not taken apart here.
 TOKEN = re.compile(
-    r"""(?P<skipped>[\s;]+|\#.*)
-    |(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)L?
+    rf"""(?P<skipped>[\s;]+|\#.*)
+    |c\((?P<run>{PLAIN}(?:,{PLAIN})++)\)
+    |(?P<number>{NUMBER})L?
     |(?P<name>[^\W\d][\w.]*|\.[\w.]*|`[^`\n]*`)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     |(?P<mark><-|.)""",
     re.VERBOSE,
 )
+RUN = "c of numbers"
 CONSTANTS = {
     **{name: name for name in ("TRUE", "FALSE", "NA", "NaN", "Inf")},
     **{f"NA_{kind}_": "NA" for kind in ("integer", "real", "character")},
@@ -74,6 +79,8 @@ class Tokens:
                 raise self.unexpected("a value")
             return sign + self.take()
         kind, value = start or (self.kind, self.take())
+        if kind == "run":
+            return Call(RUN, [("", value)])
         if kind != "name":
             return value
         if self.skip("("):

@@ -13,10 +13,12 @@ from harness.core.draws import Array
 from harness.core.errors import InputError, describe, suggest
 from harness.core.folders import digest
 from harness.core.usercode import forgetting_imports, load_function
-from harness.formats.table import Table, read_table
+from harness.formats.data import read_table
+from harness.formats.table import Table
 from harness.project import schema
 from harness.project.downloads import data_folder
 from harness.project.manifest import Project
+from harness.project.mentions import Mentions
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,25 @@ class Dataset:
 
 
 def load_dataset(
-    project: Project, model: schema.ModelSpec, override: Path | None, wanted: set[str]
+    project: Project, model: schema.ModelSpec, override: Path | None, code: Mentions
 ) -> Dataset:
-    """`wanted` holds the names that the implementations mention: other columns may be faulty."""
+    """Columns that the code does not mention may be faulty."""
     file, _, function = (model.data or "").rpartition(".py:")
     if file and (dataset := _from_loader(project, f"{file}.py:{function}", override)):
         origin: object = project.root / f"{file}.py"
     elif path := override or (model.data and project.root / model.data):
-        origin, dataset = path, _from_table(read_table(Path(path)), model, wanted)
+        origin, dataset = path, _from_table(read_table(Path(path)), model, code)
     else:
         origin, dataset = project.path, Dataset("no data", {})
-    return replace(dataset, values=_checked(dataset.values, model, str(origin)))
+    return replace(dataset, values=_checked(dataset.values, model, code, str(origin)))
+
+
+def load_inits(project: Project, inits: schema.Inits) -> dict[str, Any]:
+    """A file's text, such as the name of JAGS's generator, is passed over."""
+    if isinstance(inits, dict):
+        return inits
+    table = read_table(project.root / inits)
+    return {n: table.numbers(n, missing=True) for n in table.names if not table.is_text(n)}
 
 
 def _from_loader(project: Project, reference: str, override: Path | None) -> Dataset | None:
@@ -77,7 +87,12 @@ def _from_loader(project: Project, reference: str, override: Path | None) -> Dat
     return Dataset(override.stem if override else loader.__name__, values, labels)
 
 
-def _from_table(table: Table, model: schema.ModelSpec, wanted: set[str]) -> Dataset:
+def _from_table(table: Table, model: schema.ModelSpec, code: Mentions) -> Dataset:
+    def blanks(name: str) -> bool:
+        cells = table.columns.get(table.find(name) or "", np.empty(0))
+        return name in model.missing or code.allow_blanks(name, cells.ndim)
+
+    wanted = code.words
     labelling = {source for source in model.coords.values() if isinstance(source, str)}
     declared = {*model.columns, *model.indices, *model.missing}
     readers = {"count": table.counts, "positive": table.positives}
@@ -85,11 +100,11 @@ def _from_table(table: Table, model: schema.ModelSpec, wanted: set[str]) -> Data
     for name in declared:
         read = readers.get(model.columns.get(name, ""), table.numbers)
         category = name in model.indices and table.is_text(name)
-        values[name] = table.levels(name) if category else read(name, missing=name in model.missing)
+        values[name] = table.levels(name) if category else read(name, missing=blanks(name))
     for name in {*table.names} - set(map(table.find, declared)):
         # Code may reach the others by a computed name, so they are passed on if they are clean.
         with nullcontext() if name in wanted and not table.is_text(name) else suppress(InputError):
-            values[name] = table.numbers(name)
+            values[name] = table.numbers(name, missing=name in wanted and blanks(name))
     known_as = {table.find(name): name for name in declared}
     aliases = {}
     for name in sorted(wanted - values.keys() - {*model.variables}):
@@ -97,20 +112,25 @@ def _from_table(table: Table, model: schema.ModelSpec, wanted: set[str]) -> Data
         # A header in another case may do, unless the code uses that spelling too.
         if column and not table.is_text(column) and (column == name or column not in wanted):
             aliases[name] = key = known_as.get(column, column)
-            values[key] = values[key] if key in values else table.numbers(column)
+            values[key] = (
+                values[key] if key in values else table.numbers(column, missing=blanks(name))
+            )
     labels = {name: table.keys(name) for name in labelling}
     title = table.path.name.partition(".")[0] or table.path.name
     return Dataset(title, values, labels, aliases=aliases)
 
 
-def _checked(values: Mapping[str, Any], model: schema.ModelSpec, origin: str) -> dict[str, Array]:
+def _checked(
+    values: Mapping[str, Any], model: schema.ModelSpec, code: Mentions, origin: str
+) -> dict[str, Array]:
     arrays = {}
     for name, value in sorted(values.items()):
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise InputError(f"{origin}: '{name}' is not a number or a regular array of numbers.")
         arrays[name] = array.astype({"f": float, "b": bool}.get(array.dtype.kind, np.int64))
-        bad = np.isinf(array) if name in model.missing else ~np.isfinite(array)
+        blanks = name in model.missing or code.allow_blanks(name, array.ndim)
+        bad = np.isinf(array) if blanks else ~np.isfinite(array)
         _refuse(
             origin, name, bad, "is blank or infinite. If blanks are meant, list it in 'missing'"
         )
@@ -121,7 +141,8 @@ def _checked(values: Mapping[str, Any], model: schema.ModelSpec, origin: str) ->
         bad = ~((arrays[name] >= 1) & (arrays[name] % 1 == 0))
         _refuse(origin, name, bad, "is not an index: in the data, indices count from 1")
         arrays[name] = arrays[name].astype(np.int64)
-    return arrays | {f"{name}_missing": np.isnan(arrays[name]) * 1 for name in model.missing}
+    masked = [*model.missing, *(name for name, array in arrays.items() if np.isnan(array).any())]
+    return arrays | {f"{name}_missing": np.isnan(arrays[name]) * 1 for name in masked}
 
 
 def _refuse(origin: str, name: str, bad: Array, cause: str) -> None:

@@ -22,9 +22,10 @@ from harness.engines.port import Port
 from harness.engines.protocol import Lengths, Program
 from harness.formats.coda import chain_files, is_coda_index
 from harness.project import schema
-from harness.project.dataset import Dataset, load_dataset
+from harness.project.dataset import Dataset, load_dataset, load_inits
 from harness.project.manifest import Project
-from harness.project.sources import needed_files, words_in
+from harness.project.mentions import mentions_of
+from harness.project.sources import needed_files
 from harness.tasks.cache import content_digest
 from harness.tasks.task import Runtime
 from harness.verdict.ledger import REFERENCES
@@ -46,6 +47,11 @@ class Choices:
     @property
     def all_models(self) -> bool:
         return not self.models or "all" in self.models
+
+    def take(self, name: str, spec: schema.ImplementationSpec) -> bool:
+        if self.engines:
+            return name in self.engines or spec.engine in self.engines
+        return bool(self.preset) or not spec.optional
 
 
 @dataclass(frozen=True)
@@ -91,13 +97,10 @@ def plan(project: Project, choices: Choices) -> list[ModelPlan]:
         word for specs in chosen.values() for name, spec in specs.items()
         for word in (spec.engine, name)
     ))  # fmt: skip
-    if choices.engines:
-        for specs in chosen.values():
-            for name in [
-                n for n, spec in specs.items() if not {n, spec.engine} & {*choices.engines}
-            ]:
-                del specs[name]
-    return [_plan_model(project, name, specs, choices) for name, specs in chosen.items()]
+    return [
+        _plan_model(project, name, {n: s for n, s in specs.items() if choices.take(n, s)}, choices)
+        for name, specs in chosen.items()
+    ]
 
 
 def _require(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -142,16 +145,18 @@ def _plan_model(
     files = {
         each: _files(project, f"{key}.implementations.{each}", spec) for each, spec in specs.items()
     }
-    dataset = load_dataset(project, model, choices.data, _wanted(project, model))
+    code = mentions_of(project.root, model.implementations.values(), model.hook_files.values())
+    dataset = load_dataset(project, model, choices.data, code)
     if choices.data:  # published figures belong to the data they came from
         model = model.model_copy(update={"published": []})
     _known(project, f"{key}.dims", model.dims, model.variables)
     coords = _coords(project, key, model, dataset)
     tolerance = model.tolerance or TOLERANCE
-    least_scalars = sum(
-        prod(len(coords.get(dim, [0])) for dim in model.dims.get(variable, []))
-        for variable in model.variables
-    )
+    sizes = {
+        variable: tuple(len(coords[dim]) if dim in coords else None for dim in dims)
+        for variable, dims in model.dims.items()
+    }
+    least_scalars = sum(prod(filter(None, sizes.get(each, ()))) for each in model.variables)
     candidates = {}
     for each, spec in specs.items():
         where = f"{key}.implementations.{each}"
@@ -173,6 +178,7 @@ def _plan_model(
             None if sampling.draws else sampling.ess or target_ess(tolerance),
             sampling.time_limit,
             [choices.seed, zlib.crc32(name.encode()), zlib.crc32(each.encode())],
+            sizes,
         )
         runtime = runtime_of(spec.engine, tuple(model.r_packages))
         digests = {file: file_digest(project.root / file) for file in files[each]}
@@ -219,8 +225,9 @@ def _port(
     renamed |= {
         own: lookalikes.pop(name) for name, own in spec.rename.items() if name in lookalikes
     }
+    given = {naming.own(name): value for name, value in load_inits(project, model.inits).items()}
+    given |= load_inits(project, spec.inits)
     try:
-        given = {naming.own(name): value for name, value in model.inits.items()} | spec.inits
         inits = {name: np.asarray(value, dtype=float) for name, value in given.items()}
     except (TypeError, ValueError):
         raise project.refuse(where, "inits must be numbers or regular arrays of them.") from None
@@ -238,15 +245,6 @@ def _files(project: Project, where: str, spec: schema.ImplementationSpec) -> tup
         map(str, chain_files(main)) if ENGINES[spec.engine].stored and is_coda_index(main) else ()
     )
     return needed_files(project.root, [spec.file, *spec.files, *chains])
-
-
-def _wanted(project: Project, model: schema.ModelSpec) -> set[str]:
-    """The names that any of the model's code might look up in the data."""
-    specs = [spec for spec in model.implementations.values() if not ENGINES[spec.engine].stored]
-    named = [*(spec.file for spec in specs), *model.hook_files.values()]
-    present = [file for file in named if (project.root / file).is_file()]
-    renamed = {name for spec in specs for name in spec.rename}
-    return words_in(project.root, needed_files(project.root, present)) | renamed
 
 
 def _coords(

@@ -10,6 +10,7 @@ from harness.verdict.ledger import Expectation
 
 Function = Annotated[str, Field(pattern=r"^.+\.py:\w+$")]
 Count = Annotated[int, Field(ge=1, strict=True)]
+Inits = dict[str, Any] | str  # or the file that holds them
 
 
 class Section(BaseModel):
@@ -45,8 +46,9 @@ class ImplementationSpec(Tuning):
     because: str = ""
     rename: dict[str, str] = {}
     derive: dict[str, str] = {}
-    inits: dict[str, Any] = {}
+    inits: Inits = {}
     density: bool = True
+    optional: bool = False
 
     @field_validator("engine")
     @classmethod
@@ -76,7 +78,7 @@ class ModelSpec(Section):
     exchangeable: list[Annotated[list[str], Field(min_length=1)]] = []
     dims: dict[str, list[str]] = {}
     coords: dict[str, str | list[str | int]] = {}
-    inits: dict[str, Any] = {}
+    inits: Inits = {}
     sampling: Sampling = Field(default_factory=Sampling)
     tolerance: Annotated[float, Field(gt=0, le=1)] | None = None
     r_packages: list[Annotated[str, Field(pattern=r"^[A-Za-z][\w.]*$")]] = []

@@ -32,12 +32,6 @@ def needed_files(root: Path, names: Iterable[str]) -> tuple[str, ...]:
     return tuple(os.path.relpath(path, root) for path in found)
 
 
-def words_in(root: Path, files: Iterable[str]) -> set[str]:
-    """Every name in these sources, whole and split at dots: `tau.c` is one name in R."""
-    text = " ".join((root / file).read_text("utf-8", "replace") for file in files)
-    return set(re.findall(r"[\w.]+", text) + re.findall(r"\w+", text))
-
-
 def _mentions(path: Path) -> Iterator[str]:
     text = path.read_text("utf-8", "replace")
     for quoted, included in MENTION.findall(text):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.core.errors import listing
 from harness.report import words
 from harness.report.words import fixed
 from harness.runs.records import Estimate, Implementation, Model
@@ -37,6 +38,11 @@ def remarks(model: Model) -> Iterator[Remark]:
             yield Remark("inconclusive", "? not checked", why)
     omissions = (text for each in model.implementations.values() for text in each.left_out)
     yield from (Remark("note", "left out", text) for text in dict.fromkeys(omissions))
+    for name, each in model.implementations.items():
+        if lines := [str(rewrite.line) for rewrite in each.rewrites]:
+            where = f"line{'s' * (len(lines) > 1)} {listing(lines, 8)} of {each.rewrites[0].file}"
+            text = f"The engine was given {where} in its own syntax. The report shows how."
+            yield Remark("note", "translated", text, name)
     yield from (Remark("note", "note", note) for note in model.notes)
 
 

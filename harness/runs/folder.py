@@ -4,13 +4,13 @@ Only files named in its inventory are ever moved or deleted. While a run is unde
 fails, the one before it sits whole in `previous.run/`, where it cannot be taken for current.
 """
 
-import fcntl
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from harness.core.errors import InputError
 from harness.runs.files import read_record, replace_text
@@ -19,6 +19,7 @@ from harness.runs.records import Run
 SUMMARY = "summary.json"
 INVENTORY = "harness-files.json"
 PREVIOUS = "previous.run"
+LOCK = "harness.lock"
 STAGING = "unfinished.run"
 NOTICES = ("index.html", "summary.md")
 UNFINISHED = (
@@ -53,7 +54,9 @@ def writing_run(folder: Path) -> Iterator[Path]:
         try:
             yield staging
             files = [
-                str(path.relative_to(staging)) for path in staging.rglob("*") if path.is_file()
+                path.relative_to(staging).as_posix()
+                for path in staging.rglob("*")
+                if path.is_file()
             ]
             files.sort(key=lambda name: (name in (SUMMARY, *NOTICES), name == SUMMARY, name))
             _refuse_foreign(folder, files)
@@ -68,15 +71,17 @@ def writing_run(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
+    lock = FileLock(folder / LOCK, blocking=False)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another run is writing to {folder}. Choose another --out.") from None
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Choose another --out.") from None
+    try:
         yield
     finally:
-        os.close(descriptor)
+        with suppress(OSError):  # Windows removes it on release
+            (folder / LOCK).unlink()
+        lock.release()
 
 
 def owned_files(folder: Path) -> list[str]:

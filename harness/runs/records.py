@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, computed_field
 
+from harness.core.source import Rewrite
 from harness.verdict.ledger import Evidence, Expectation, Finding, Verdict
 
 FORMAT = 1
@@ -84,6 +85,7 @@ class Densities(BaseModel):
     absent: list[str] = []  # implementations that have none
     unloaded: dict[str, str] = {}  # could not be set up, and why
     broken: dict[str, str] = {}  # raised or gave NaN, and where
+    rewrites: dict[str, list[Rewrite]] = {}
 
 
 class Predictive(BaseModel):
@@ -130,6 +132,7 @@ class Implementation(BaseModel):
     seconds: dict[str, float] = {}
     versions: dict[str, str] = {}
     sources: dict[str, str] = {}
+    rewrites: list[Rewrite] = []  # the lines that its engine was given in another form
     ess_bulk: Number = None  # the least over all scalars
     ess_tail: Number = None
     r_hat: Number = None  # the greatest

@@ -1,17 +1,21 @@
 """A launcher's own side: import an engine once, then fork for each task.
 
 Importing PyMC or NIMBLE takes seconds, and a fork gives each task a clean process without that
-cost. This runs as a script, under the user's Python or the toolchain's.
+cost. Where forking is absent or unsafe, a launcher runs one task itself and ends. This runs as a
+script, under the user's Python or the toolchain's.
 """
 
 import importlib.util
 import os
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import NoReturn
+
+FORKS = hasattr(os, "fork") and sys.platform != "darwin"
 
 
 def load_harness() -> None:
@@ -24,15 +28,21 @@ def load_harness() -> None:
     spec.loader.exec_module(sys.modules["harness"])
 
 
-def serve(parent: Connection, module: str) -> None:
+def serve(module: str) -> None:
+    from harness.tasks.channel import Channel
     from harness.tasks.worker import work
 
-    importlib.import_module(module)
+    # The standard streams carry the messages, so nothing else may use them.
+    parent = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
     owner = os.getppid()
+    importlib.import_module(module)
     while True:
-        order = parent.recv()
-        child = os.fork()
-        if not child:
+        order = parent.receive()
+        if not FORKS:
+            threading.Thread(target=outlive_no_one, args=[owner], daemon=True).start()
+        if not FORKS or not (child := os.fork()):
             try:
                 work(order, parent)
                 os._exit(0)
@@ -45,8 +55,20 @@ def serve(parent: Connection, module: str) -> None:
         parent.send(os.waitstatus_to_exitcode(ended[1]))
 
 
+def outlive_no_one(owner: int) -> None:
+    while os.getppid() == owner:
+        time.sleep(0.2)
+    end()
+
+
+def end() -> NoReturn:
+    if hasattr(os, "killpg"):
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
 if __name__ == "__main__":
     load_harness()
     with suppress(EOFError, ConnectionError):
-        serve(Connection(int(sys.argv[1])), sys.argv[2])
-    os.killpg(0, signal.SIGKILL)
+        serve(sys.argv[1])
+    end()

@@ -22,7 +22,19 @@ ABSENT = "absent"
 # Libraries whose every reader goes through Python's `open`, but for those in `UNSEEN`.
 TRANSPARENT = {
     *("harness", "numpy", "scipy", "pandas", "xarray", "arviz", "arviz_base", "arviz_stats"),
-    *("pymc", "pytensor", "nutpie", "numba", "matplotlib", "seaborn", "shapefile", "tqdm"),
+    *(
+        "numpyro",
+        "jax",
+        "funsor",
+        "pymc",
+        "pytensor",
+        "nutpie",
+        "numba",
+        "matplotlib",
+        "seaborn",
+        "shapefile",
+        "tqdm",
+    ),
     *sys.stdlib_module_names - {"sqlite3", "dbm", "shelve", "ctypes", "subprocess", "glob"},
 } - {"socket", "urllib", "http", "multiprocessing", "fnmatch"}
 UNSEEN = {
@@ -75,7 +87,9 @@ class Inputs:
             *(cache_folder() / part for part in ("results", "scratch", "toolchains")),
             *("/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib"),
         ]
-        ignored = tuple(f"{form}/" for path in software for form in (path, Path(path).resolve()))
+        ignored = tuple(
+            f"{form}{os.sep}" for path in software for form in (path, Path(path).resolve())
+        )
         names = (name for name in {*self._workspace.reads, *modules} if isinstance(name, str))
         paths = {self._root / name for name in names if not name.startswith(ignored)}
         theirs = (path for path in paths if not str(path.resolve()).startswith(ignored))

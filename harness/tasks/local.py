@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,11 @@ class LocalExecutor:
         self._closed = False
 
     def fingerprint(self, runtime: Runtime, progress: Progress) -> str:
+        if not all(map(find_spec, runtime.extra)):
+            raise FitError(
+                f"This engine is not installed. Install the harness's extra [{runtime.extra[0]}], "
+                f"or run: pip install {' '.join(runtime.extra)}"
+            )
         parts = [] if runtime.embeds_r else [_python_packages()]
         if runtime.packages:
             prefix = toolchain.ensure(runtime.packages, progress)
@@ -76,7 +82,7 @@ class LocalExecutor:
             if self._closed:
                 raise FitError("The run was stopped.")
             for launcher in self._idle:
-                if launcher.runtime == runtime:
+                if launcher.runtime == runtime and launcher.alive:
                     self._idle.remove(launcher)
                     return launcher
             self._started.append(Launcher(runtime, self._memory_limit))

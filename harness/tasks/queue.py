@@ -37,6 +37,11 @@ class Finished(Generic[Value]):
     reused: bool
 
 
+def _cores() -> int:
+    """Those that this process may use, where the system tells."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Queue:
     """A context manager: leaving it stops every process, and removes what was not cached."""
 
@@ -45,7 +50,7 @@ class Queue:
         self._fresh = resources.fresh
         self._scratch = cache.scratch_folder(cache_folder())
         memory_limit = resources.memory_limit and resources.memory_limit * 1e9
-        jobs = resources.jobs or len(os.sched_getaffinity(0))
+        jobs = resources.jobs or _cores()
         self._here: Executor = LocalExecutor(jobs, memory_limit)
         self._anywhere: Executor = self._here
         if resources.scheduler:

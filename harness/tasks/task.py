@@ -23,6 +23,7 @@ class Runtime:
     module: str  # imported once by a launcher, and inherited by every task forked from it
     packages: tuple[str, ...] = ()  # of the toolchain, if it needs one
     embeds_r: bool = False  # runs under the toolchain's Python, which has only NumPy and rpy2
+    extra: tuple[str, ...] = ()  # Python packages that it needs, and that we do not install
 
 
 class Guest(Protocol[Resident_co]):

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.core.errors import FitError
-from harness.core.folders import cache_folder, digest, own_folder, plain_path
+from harness.core.folders import cache_folder, conda_platform, digest, own_folder, plain_path
 from harness.tasks.task import Progress
 
 DOWNLOADS = "harness-downloads"
@@ -29,12 +29,18 @@ FOREIGN = ("R_", "CONDA", "CMDSTAN", "CXX", "CPP", "CFLAGS", "LDFLAGS", "MAKEFLA
 def location(packages: tuple[str, ...]) -> Path:
     if chosen := os.environ.get("HARNESS_TOOLCHAIN"):
         return plain_path(Path(chosen).expanduser().resolve())
-    name = digest(" ".join(packages).encode())[:12]
-    return plain_path(cache_folder()) / "toolchains" / name
+    folder = (cache_folder() / "toolchains").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return plain_path(folder) / digest(" ".join(packages).encode())[:12]
 
 
 def ensure(packages: tuple[str, ...], progress: Progress) -> Path:
     """Return the prefix, installing it if need be. It exists only once it is complete."""
+    if conda_platform().startswith("win"):
+        raise FitError(
+            "This engine does not run on Windows itself. Run the harness in WSL, or fit the model "
+            "as you do now and give its draws to `harness compare`."
+        )
     prefix = location(packages)
     if os.environ.get("HARNESS_TOOLCHAIN"):
         if not (prefix / "conda-meta").is_dir():
@@ -58,7 +64,7 @@ def environment(prefix: Path) -> dict[str, str]:
         "R_PROFILE_USER": os.devnull,
         "R_ENVIRON_USER": os.devnull,
         "R_ENABLE_JIT": "0",  # compiling NIMBLE's many run-once closures costs more than it saves
-        "LC_ALL": "C.UTF-8",
+        "LC_ALL": "en_US.UTF-8" if conda_platform().startswith("osx") else "C.UTF-8",
     }
     listed = subprocess.run(["bash", "-c", ACTIVATE], env=clean, capture_output=True, check=True)
     return dict(line.split("=", 1) for line in os.fsdecode(listed.stdout).split("\0") if line)
@@ -66,6 +72,7 @@ def environment(prefix: Path) -> dict[str, str]:
 
 def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
     import rattler
+    import rattler.exceptions
 
     class Bar(rattler.InstallerReporter):
         done = total = 0
@@ -101,5 +108,11 @@ def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
         asyncio.run(install(own_folder(staging)))
     except Exception as error:
         shutil.rmtree(staging, ignore_errors=True)
+        if isinstance(error, rattler.exceptions.SolverError):
+            raise FitError(
+                f"conda-forge cannot supply what this engine needs on {conda_platform()}: "
+                f"{' '.join(str(error).split()):.300} Check any r_packages, run it on x86 Linux, "
+                "or fit the model as you do now and give its draws to `harness compare`."
+            ) from error
         raise FitError(f"The toolchain could not be installed in {prefix}: {error}") from error
     staging.rename(prefix)

@@ -5,11 +5,11 @@ import sys
 import tempfile
 import traceback
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from harness.core.errors import describe
+from harness.tasks.channel import Channel
 from harness.tasks.inputs import Inputs
 from harness.tasks.task import LOG, Receipt, Workspace
 
@@ -26,10 +26,10 @@ class Order:
     stays: bool  # to answer calls, as a guest
 
 
-def work(order: Order, parent: Connection) -> None:
+def work(order: Order, parent: Channel) -> None:
     """Tell the parent each phase as text, and each answer to a call as a `Receipt`."""
     root, (folder, scratch, builds) = Path(order.root), map(Path, order.folders)
-    with (folder / LOG).open("w") as log:
+    with (folder / LOG).open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     os.chdir(root)
@@ -49,7 +49,7 @@ def work(order: Order, parent: Connection) -> None:
     done = attempt(order.function, order.request, workspace)
     if order.stays:
         parent.send(Receipt(error=done.error))
-        while call := parent.recv():
+        while call := parent.receive():
             method, arguments, named = call
             parent.send(attempt(method, done.value, *arguments, **named))
     Receipt(None if order.stays else done.value, done.error, inputs.digests()).save(folder)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness.engines import ENGINES
 from harness.project.manifest import open_project
 from harness.project.planner import Choices, plan
 from harness.tasks.queue import Queue, Resources
@@ -10,7 +11,9 @@ from harness.workflows.examine import densities_of, submit_fits
 
 def try_engines(folder: Path, resources: Resources) -> dict[str, tuple[bool, str]]:
     """For each engine, whether it works, and what was found."""
-    (model,) = plan(open_project(folder), Choices(sampling={"chains": 1, "draws": 100}))
+    engines = tuple(name for name, each in ENGINES.items() if each.installed and not each.stored)
+    choices = Choices(engines=engines, sampling={"chains": 1, "draws": 100})
+    (model,) = plan(open_project(folder), choices)
     with Queue(resources) as queue:
         finished = {
             n: each.result() for n, each in submit_fits(queue, model, model.candidates).items()

@@ -92,7 +92,7 @@ def conclude(
     brief = Brief(
         plan.name,
         scope,
-        _record(plan, fits),
+        _record(plan, fits, densities),
         failures,
         densities,
         {name: finished[name].folder for name in fits},
@@ -133,7 +133,7 @@ def _assessed(queue: Queue, plan: ModelPlan, brief: Brief) -> tuple[Model, Path]
     return found.value or judge(brief, None, unmade), found.folder
 
 
-def _record(plan: ModelPlan, fits: Mapping[str, Fit]) -> Model:
+def _record(plan: ModelPlan, fits: Mapping[str, Fit], densities: Densities) -> Model:
     """What is known before any comparison."""
     return Model(
         title=plan.spec.title,
@@ -144,7 +144,9 @@ def _record(plan: ModelPlan, fits: Mapping[str, Fit]) -> Model:
         errata=plan.spec.errata,
         notes=plan.notes,
         implementations={
-            name: _implementation(candidate, fits.get(name) or Fit(""))
+            name: _implementation(
+                candidate, fits.get(name) or Fit("", rewrites=densities.rewrites.get(name, []))
+            )
             for name, candidate in plan.candidates.items()
         },
     )
@@ -162,6 +164,7 @@ def _implementation(candidate: Candidate, found: Fit) -> Implementation:
         seconds={phase: round(seconds, 4) for phase, seconds in found.seconds.items()},
         versions=found.versions,
         sources=candidate.digests,
+        rewrites=found.rewrites,
         divergences=found.divergences,
         engine_waic=found.waic,
     )

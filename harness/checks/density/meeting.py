@@ -20,6 +20,7 @@ def compare_all(request: DensityRequest, workspace: Workspace) -> Densities:
     found, sides = Densities(absent=list(request.without)), {}
     for name, guest in workspace.guests.items():
         try:
+            found.rewrites[name] = guest.call(Served.rewrites)
             if outline := guest.call(Served.outline):
                 side = Side(name, guest, outline, request.draws.get(name))
                 with np.errstate(all="ignore"):

@@ -8,10 +8,11 @@ ENGINE = Engine(
     cost=20,
     options=("waic", "default_samplers"),
     packages=(
-        *("r-nimble 1.4.1.*", "r-coda 0.19.*", "r-codetools 0.2.*", "ccache 4.*"),
+        *("r-nimble 1.4.1.*", "r-codetools 0.2.*", "ccache 4.*"),
         *R_PACKAGES,
         *COMPILER_PACKAGES,
     ),
     embeds_r=True,
     compiles=True,
+    imputes=True,
 )

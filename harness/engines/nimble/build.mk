@@ -10,6 +10,9 @@ NIMBLE_DIR = $(R_HOME)/library/nimble
 NIMBLE_INC_DIR = $(NIMBLE_DIR)/include
 RPATH = -Wl,-rpath,$(NIMBLE_DIR)/CppCode
 
+# Without flock, as on macOS, two builds may each make the header.
+LOCKED = $(if $(shell command -v flock),flock $(HEADER))
+
 # The first target is make's default, and R defines its own only after reading this file.
 all:
 
@@ -17,5 +20,5 @@ all:
 $(OBJECTS): $(HEADER).gch
 
 $(HEADER).gch:
-	flock $(HEADER) sh -c 'test -e $@ || { $(COMPILER) $(ALL_CPPFLAGS) $(CXXPICFLAGS) -O1 -w \
-	  -c -x c++-header $(HEADER) -o $@.partial && mv $@.partial $@; }'
+	$(LOCKED) sh -c 'test -e $@ || { $(COMPILER) $(ALL_CPPFLAGS) $(CXXPICFLAGS) -O1 -w \
+	  -c -x c++-header $(HEADER) -o $@.$$$$ && mv $@.$$$$ $@; }'

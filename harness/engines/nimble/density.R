@@ -11,7 +11,7 @@ describe_density <- function(seeds) {
   nodes <- model$getNodeNames()
   ids <- model$modelDef$nodeName2GraphIDs(nodes)
   stochastic <- maps$types[ids] == "stoch"
-  free <- model$getNodeNames(stochOnly = TRUE, includeData = FALSE)
+  free <- free_nodes()
   moving <- unique(variable_of(c(free, if (length(free)) model$getDependencies(free, determOnly = TRUE))))
   state$free <- unique(variable_of(free))
   state$terms <- ids[stochastic]
@@ -28,11 +28,11 @@ describe_density <- function(seeds) {
   computed <- unique(variable_of(nodes[!stochastic]))
   shown <- union(moving, computed)
   shown <- shown[!startsWith(shown, "lifted_")]
-  shape_of <- function(name) as.numeric(model$getVarInfo(name)$maxs[seq_len(model$getVarInfo(name)$nDim)])
   cells <- state$cells <- unlist(lapply(state$free, function(name) {
     found <- rep_len(0, length(model[[name]]))
     owners <- maps$vertexID_2_nodeID[maps$vars2GraphID_values[[name]]]
-    replace(found, seq_along(owners), owners)
+    observed <- if (name %in% names(state$given)) which(!is.na(state$given[[name]]))
+    replace(replace(found, seq_along(owners), owners), observed, 0)
   }))
   free_ids <- model$modelDef$nodeName2GraphIDs(free)
   state$moving <- cells %in% free_ids

@@ -1,7 +1,7 @@
 """A NIMBLE model's log density, on coordinates of our making."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +11,21 @@ from harness.core.draws import Array, Values
 from harness.core.errors import FitError
 from harness.core.source import Place, place_at, read_source
 from harness.core.transforms import (
-    Bounded,
     Coordinates,
-    CorrelationFactor,
-    Covariance,
     Packing,
-    Simplex,
-    Transform,
-    ZeroSum,
 )
 from harness.engines import rbridge
+from harness.engines.bugs.nodes import node_transforms
 from harness.engines.protocol import JACOBIAN, Density, Outline, Statement, jitters, new_seed
 
 rbridge.source(Path(__file__).with_suffix(".R"))
 
-SHAPED: dict[str, Callable[[Array], Transform]] = {
-    "simplex": Simplex,
-    "zero sum": ZeroSum,
-    "covariance": Covariance,
-    "correlation": CorrelationFactor,
-}
 DECLARATION = re.compile(r"(?:(\w+)\(\s*)?([A-Za-z.][\w.]*)\s*(?:\[[^~<\n;]*\])?\s*\)?\s*(~|<-)")
 
 
 class NimbleDensity(Density):
-    def __init__(self, file: str, rng: np.random.Generator) -> None:
+    def __init__(self, file: str, bugs: str, rng: np.random.Generator) -> None:
+        """`bugs` is the text that a BUGS file was translated to."""
         found = rbridge.call("describe_density", [new_seed(rng) for _ in range(2)])
         if not found["parameters"]:
             raise FitError(f"{file} has no parameter.")
@@ -44,18 +34,20 @@ class NimbleDensity(Density):
         targets = zip(found["targets"], found["types"], strict=True)
         self._computed = {name for name, kind in targets if kind == "determ"}
         self._packing = Packing({name: shapes[name] for name in found["parameters"]})
-        self._coordinates = Coordinates(list(_transforms(found)), found["starts"][-1])
+        kinds = np.array(found["kinds"])
+        transforms = node_transforms(found["cell_nodes"], found["nodes"], kinds, found["bounds"])
+        self._coordinates = Coordinates(list(transforms), found["starts"][-1])
         cells = self._coordinates.cells
         self._nodes = found["cell_nodes"][cells]
         self._term_nodes = np.concatenate([found["term_nodes"], self._nodes])
         node_order = {node: at for at, node in enumerate(found["nodes"])}
         at = [node_order[node] for node in self._nodes]
-        discrete = np.array(found["kinds"])[at] == "discrete"
+        discrete = kinds[at] == "discrete"
         own_total = rbridge.call("evaluate_density", found["starts"][-1:]).sum()
         if not np.isclose(own_total, found["total"].item(), rtol=1e-10):
             raise FitError("Its nodes do not add up to what NIMBLE's calculate() gives.")
 
-        places = _places(file, found)
+        places = _places(file, bugs, found)
         declarations = found["term_declarations"].astype(int) - 1
         observed = set(declarations[found["observed"] > 0])
         starts = self._coordinates.backward(found["starts"])
@@ -92,24 +84,11 @@ class NimbleDensity(Density):
         return np.isin(self._nodes, needed), np.isin(self._term_nodes, needed)
 
 
-def _transforms(found: dict[str, Any]) -> Iterator[Transform]:
-    nodes, kinds, cell_nodes = found["nodes"], np.array(found["kinds"]), found["cell_nodes"]
-    for node, kind in zip(nodes, kinds, strict=True):
-        if kind in SHAPED:
-            yield SHAPED[kind](np.flatnonzero(cell_nodes == node))
-    plain = {node: at for at, node in enumerate(nodes) if kinds[at] not in SHAPED}
-    cells = np.flatnonzero(np.isin(cell_nodes, list(plain)))
-    at = [plain[node] for node in cell_nodes[cells]]
-    yield Bounded(
-        cells, *np.where(kinds[at] == "real", found["bounds"][:, at], [[-np.inf], [np.inf]])
-    )
-
-
-def _places(file: str, found: dict[str, Any]) -> list[Place]:
+def _places(file: str, bugs: str, found: dict[str, Any]) -> list[Place]:
     """Of each declaration. NIMBLE keeps their order but no lines, so find them in the text."""
     written: dict[tuple[str, str], list[Place]] = {}
     for path in rbridge.call("files_sourced") or [file]:
-        text = re.sub(r"#.*", "", read_source(Path(path)))
+        text = re.sub(r"#.*", "", bugs or read_source(Path(path)))
         begins = re.search(r"nimbleCode\s*\(|\bmodel\s*\{", text)
         for match in DECLARATION.finditer(text, begins.start()) if begins else ():
             link, name, operator = match.groups()

@@ -1,23 +1,20 @@
 # Builds, compiles and runs a user's NIMBLE model. `state` holds it between calls.
 suppressMessages(library(nimble))
 look_past_globals()
-nimbleOptions(verbose = FALSE, MCMCprogressBar = FALSE, precleanCompilation = FALSE)
+nimbleOptions(verbose = FALSE, MCMCprogressBar = FALSE, precleanCompilation = FALSE, disallow_multivariate_argument_expressions = FALSE)
 state <- new.env()
 
 fail <- function(...) stop(..., call. = FALSE)
 users <- function(name) get0(name, envir = globalenv(), inherits = FALSE)
 variable_of <- function(nodes) sub("\\[.*", "", nodes)
+shape_of <- function(name) with(state$model$getVarInfo(name), as.numeric(maxs[seq_len(nDim)]))
 
-read_model <- function(path, data) {
-  if (!any(grepl("nimbleCode", read_code(path)))) {
-    copy <- tempfile(fileext = ".bug")
-    writeLines(read_code(path), copy)
-    return(readBUGSmodel(copy, data, useInits = FALSE, returnComponents = TRUE))
-  }
+read_code_block <- function(path, bugs) {
+  if (nzchar(bugs)) return(str2lang(sub("model", "", bugs)))
   source_model(path)
   blocks <- Filter(function(value) inherits(value, "{"), as.list(globalenv()))
   if (length(blocks) != 1) fail(path, " must define one nimbleCode object, not ", length(blocks))
-  list(code = blocks[[1]], data = data, dims = as.list(users("dimensions")))
+  blocks[[1]]
 }
 
 # The variables on the left of any of these operators, or looped over for "for".
@@ -34,81 +31,72 @@ parents <- function(code) {
   unlist(lapply(as.list(code)[-1], parents))
 }
 
-build_model <- function(path, data, lookalikes, inits) {
-  data <- lapply(data, as_double)
-  parts <- read_model(path, data)
-  optional <- c(declared(parts$code, "for"), intersect(declared(parts$code, "~"), parents(parts$code)))
-  needed <- lapply(lookalikes[setdiff(names(lookalikes), optional)], as_double)
-  parts$data <- c(parts$data, needed)
-  state$data <- c(data, needed)
-  state$inits <- inits
-  used <- all.vars(parts$code)
-  computed <- setdiff(declared(parts$code, c("<-", "for")), declared(parts$code, "~"))
-  given <- parts$data[setdiff(intersect(names(parts$data), used), computed)]
-  defined <- c(declared(parts$code, c("~", "<-", "for")), names(given), names(starting_values()))
-  absent <- Filter(function(name) !is.numeric(get0(name, globalenv())), setdiff(used, defined))
-  observed <- names(given) %in% declared(parts$code, "~")
-  # NIMBLE takes a constant of length 1 for a scalar, and then refuses to index it.
-  short <- !observed & lengths(given) == 1 & names(given) %in% declared(parts$code, "[")
+# The variables that are indexed by any of these.
+indexed_by <- function(code, names) {
+  if (!is.call(code)) return(character())
+  parts <- as.list(code)[-1]
+  here <- if (identical(code[[1]], quote(`[`)) && any(all.vars(as.call(c(quote(c), parts[-1]))) %in% names)) all.vars(code)[1]
+  unique(c(here, unlist(lapply(parts[nzchar(as.character(parts))], indexed_by, names))))
+}
+
+# What the R file defines for the model: numbers that it only reads, and `constants` and `data`.
+own_values <- function(code) {
+  loose <- mget(setdiff(all.vars(code), declared(code, c("~", "<-", "for"))), globalenv(), ifnotfound = list(NULL))
+  lists <- Filter(is.list, list(users("constants"), users("data")))
+  found <- Reduce(utils::modifyList, lapply(lists, as.list), loose)
+  lapply(Filter(function(value) is.numeric(value) || is.logical(value), found), as_double)
+}
+
+build_model <- function(path, bugs, data, lookalikes) {
+  code <- read_code_block(path, bugs)
+  add_classics(code)
+  optional <- c(declared(code, "for"), intersect(declared(code, "~"), parents(code)))
+  data <- lapply(c(data, lookalikes[setdiff(names(lookalikes), optional)]), as_double)
+  own <- own_values(code)
+  data <- state$data <- c(data, own[setdiff(names(own), names(data))])
+  used <- all.vars(code)
+  computed <- setdiff(declared(code, c("<-", "for")), declared(code, "~"))
+  given <- data[setdiff(intersect(names(data), used), computed)]
+  nodes <- declared(code, c("~", "<-"))
+  absent <- setdiff(used, c(nodes, declared(code, "for"), names(given), names(starting_values())))
+  observed <- names(given) %in% declared(code, "~")
+  # NIMBLE lets no node index a constant, but it may index a variable that has only a value.
+  table <- !observed & names(given) %in% indexed_by(code, setdiff(nodes, declared(code, "for")))
+  # It takes a constant of length 1 for a scalar, and then refuses to index it.
+  short <- !observed & lengths(given) == 1 & names(given) %in% declared(code, "[")
   given[short] <- lapply(given[short], function(value) if (is.array(value)) value else c(value, NA))
+  dimensions <- as.list(users("dimensions"))
   # A fixed name makes the generated C++ the same every time, so that ccache knows it.
   model <- state$model <- withCallingHandlers(
     nimbleModel(
-      parts$code, constants = given[!observed], data = given[observed], name = "model",
-      dimensions = parts$dims[names(parts$dims) %in% setdiff(used, names(given))],
-      calculate = FALSE, check = FALSE, userEnv = globalenv()
+      code, constants = given[!observed & !table], data = given[observed], inits = given[table],
+      dimensions = dimensions[names(dimensions) %in% setdiff(used, names(given))],
+      name = "model", calculate = FALSE, check = FALSE, userEnv = globalenv()
     ),
-    error = function(error) require_data(path, absent, data)
+    error = function(error) require_data(path, Filter(Negate(is_r_constant), absent), data)
   )
   require_data(path, intersect(absent, model$getVarNames()), data)
-  free <- model$getNodeNames(stochOnly = TRUE, includeData = FALSE, includePredictive = FALSE)
-  list(variables = model$getVarNames(), parameters = unique(variable_of(free)))
+  state$given <- given
+  free <- free_nodes(includePredictive = FALSE)
+  list(shapes = sapply(model$getVarNames(), shape_of, simplify = FALSE), parameters = unique(variable_of(free)))
+}
+
+is_r_constant <- function(name) is.numeric(get0(name, globalenv()))
+
+# A vector that is only partly observed is among them.
+free_nodes <- function(...) {
+  model <- state$model
+  nodes <- model$getNodeNames(stochOnly = TRUE, ...)
+  partly <- names(Filter(anyNA, state$given))
+  mixed <- model$isData(nodes) & variable_of(nodes) %in% partly
+  mixed[mixed] <- vapply(nodes[mixed], function(node) anyNA(eval(str2lang(node), state$given)), NA)
+  nodes[!model$isData(nodes) | mixed]
 }
 
 require_data <- function(path, absent, data) {
   if (length(absent)) {
     fail(path, " uses '", absent[1], "', which is not in the data (", toString(names(data)), ").")
   }
-}
-
-starting_values <- function() {
-  inits <- users("inits")
-  if (is.function(inits)) inits <- if (length(formals(inits))) inits(state$data) else inits()
-  if (length(inits) && is.null(names(inits))) inits <- inits[[sample.int(length(inits), 1)]]
-  utils::modifyList(as.list(inits), state$inits)
-}
-
-# Vague priors give absurd starts, so top-level nodes begin near 0, or near 1 if they are positive.
-moderate_value <- function(node, radius) {
-  lower <- state$model$getBound(node, "lower")
-  upper <- state$model$getBound(node, "upper")
-  step <- stats::runif(1, -radius, radius)
-  gap <- min(exp(step), (upper - lower) * stats::plogis(step))
-  if (lower < -radius && upper > radius) step else if (is.finite(lower)) lower + gap else upper - gap
-}
-
-# Give every node a value. NIMBLE would otherwise start a chain where the last one ended.
-start <- function(model, radius) {
-  nodes <- model$getNodeNames(includeData = FALSE)
-  top <- model$getNodeNames(topOnly = TRUE, stochOnly = TRUE, includeData = FALSE)
-  top <- top[!state$model$isDiscrete(top) & !state$model$isMultivariate(top)]
-  fields <- model$getNodeNames(stochOnly = TRUE, includeData = FALSE)
-  fields <- fields[state$model$getDistribution(fields) == "dcar_normal"] # they cannot be simulated
-  for (attempt in 1:20) {
-    inits <- starting_values()
-    inits <- inits[names(inits) %in% model$getVarNames()]
-    moderate <- if (attempt <= 10) top[!variable_of(top) %in% names(inits)]
-    for (node in moderate) model[[node]] <- moderate_value(node, radius)
-    for (node in fields) model[[node]] <- stats::runif(length(model[[node]]), -radius, radius)
-    if (length(inits)) model$setInits(inits)
-    suppressWarnings({
-      model$simulate(setdiff(nodes[!variable_of(nodes) %in% names(inits)], c(moderate, fields)))
-      if (is.finite(model$calculate())) return(invisible())
-    })
-  }
-  stochastic <- model$getNodeNames(stochOnly = TRUE)
-  bad <- Find(function(node) !is.finite(model$getLogProb(node)), stochastic)
-  fail("No start was found at which ", bad, " has a finite log density. Check the data, or give inits.")
 }
 
 compile_mcmc <- function(monitors, waic, configured, folder) {

@@ -7,13 +7,17 @@ import numpy as np
 from harness.core.columns import from_columns
 from harness.core.errors import FitError
 from harness.core.folders import file_digest
+from harness.core.source import read_source
 from harness.engines import rbridge
+from harness.engines.bugs.syntax import text_of
 from harness.engines.nimble.density import NimbleDensity
+from harness.engines.nimble.dialect import ForNimble
 from harness.engines.protocol import Density, Implementation, Lengths, Program, Sample, new_seed
 from harness.tasks.task import Workspace
 
 HERE = Path(__file__).parent
-rbridge.source(HERE / "model.R")
+for part in "model.R", "starts.R", "classic.R":
+    rbridge.source(HERE / part)
 
 
 class NimbleModel(Implementation):
@@ -22,11 +26,16 @@ class NimbleModel(Implementation):
         self.versions = rbridge.versions("nimble")
         self._waic = bool(program.options.get("waic"))
         rbridge.watch(workspace)
-        names = rbridge.call(
-            "build_model", program.file, program.data, program.lookalikes, program.inits
-        )
-        program.require_outputs(names["variables"])
-        self._free: list[str] = names["parameters"]
+        data, lookalikes, starts, self._bugs = program.data, program.lookalikes, {}, ""
+        if "nimbleCode" not in read_source(Path(program.file)):
+            bugs = ForNimble(program).translate()
+            data, lookalikes, starts, self._bugs = bugs.data, {}, bugs.starts, text_of(bugs.program)
+            self.rewrites = bugs.rewrites
+        found = rbridge.call("build_model", program.file, self._bugs, data, lookalikes)
+        shapes = {name: tuple(map(int, shape)) for name, shape in found["shapes"].items()}
+        program.require_outputs(list(shapes))
+        self._free: list[str] = found["parameters"]
+        rbridge.call("set_inits", starts, program.inits_for(shapes))
 
     def compile(self) -> None:
         self._speed_up_builds()
@@ -55,7 +64,7 @@ class NimbleModel(Implementation):
         )
 
     def density(self, rng: np.random.Generator) -> Density:
-        return NimbleDensity(self.program.file, rng)
+        return NimbleDensity(self.program.file, self._bugs, rng)
 
     def _speed_up_builds(self) -> None:
         """Compiled NIMBLE objects cannot outlive R, so cache the header and the object files."""

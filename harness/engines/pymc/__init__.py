@@ -8,5 +8,6 @@ ENGINE = Engine(
     cost=9,
     options=("sampler", "target_accept", "max_treedepth", "low_rank"),
     compiles=True,
+    imputes=True,
     counts_from=0,
 )

@@ -24,12 +24,18 @@ UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "PartialObserved", "Custom")
 
 class PymcDensity(Density):
     def __init__(
-        self, make_model: Callable[[], Any], file: str, inits: Values, rng: np.random.Generator
+        self,
+        make_model: Callable[[], Any],
+        file: str,
+        inits: Callable[[Any], Values],
+        rng: np.random.Generator,
     ) -> None:
         model, places = _with_places(make_model, file)
         self._model, self._inputs = model, [model.rvs_to_values[rv] for rv in model.free_RVs]
         self._sources = [*model.free_RVs, *model.observed_RVs, *model.potentials]
-        start = _initial_point(model, inits, rng)
+        start = pm.initial_point.make_initial_point_fn(model=model, overrides=inits(model))(
+            new_seed(rng)
+        )
         self._shapes = [start[value.name].shape for value in self._inputs]
         sizes = [start[value.name].size for value in self._inputs]
         first = np.concatenate([[], *(start[value.name].ravel() for value in self._inputs)])[None]
@@ -125,16 +131,6 @@ def _with_places(make_model: Callable[[], Any], file: str) -> tuple[Any, dict[st
     with patch.object(pm.Model, "add_named_variable", add_and_note):
         model = make_model()
     return model, {name: places.get(name) or place_at(file, 1) for name in model.named_vars}
-
-
-def _initial_point(model: Any, inits: Values, rng: np.random.Generator) -> Values:
-    own = {
-        name: value for name, value in inits.items() if model.named_vars.get(name) in model.free_RVs
-    }
-    start: Values = pm.initial_point.make_initial_point_fn(model=model, overrides=own)(
-        new_seed(rng)
-    )
-    return start
 
 
 def _is_observed(model: Any, source: Any) -> bool | None:

@@ -1,5 +1,6 @@
 import time
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
+from pymc.distributions.distribution import support_point
 
-from harness.core.draws import Draws
+from harness.core.draws import Draws, Values
 from harness.core.errors import FitError
 from harness.core.usercode import function_in, load_module, native
 from harness.engines.protocol import Density, Implementation, Lengths, Program, Sample, new_seed
@@ -16,7 +18,13 @@ from harness.engines.pymc.density import PymcDensity
 from harness.tasks.task import Workspace
 
 ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
-NUTPIE_NAMES = {"max_treedepth": "maxdepth", "low_rank": "low_rank_modified_mass_matrix"}
+NUTPIE_NAMES = {"max_treedepth": "maxdepth"}
+# Python 3.11's newest nutpie has only the option that later ones deprecate.
+LOW_RANK: dict[str, Any] = (
+    {"adaptation": "low_rank"}
+    if "adaptation" in signature(nutpie.sample).parameters
+    else {"low_rank_modified_mass_matrix": True}
+)
 STATS = {"lp", "tree_depth", "acceptance_rate", "diverging", "energy", "n_steps", "step_size"}
 
 
@@ -32,7 +40,7 @@ class PymcModel(Implementation):
         program, self._model = self.program, self._make_model()
         self._free = [variable.name for variable in self._model.free_RVs]
         self._wanted = list(dict.fromkeys(program.outputs + self._free))
-        self._inits = {name: value for name, value in program.inits.items() if name in self._free}
+        self._inits = self._starts(self._model)
         self._tuning = dict(program.options)
         default = "pymc" if self._model.discrete_value_vars else "nutpie"
         self._sampler = self._tuning.pop("sampler", default)
@@ -67,7 +75,14 @@ class PymcModel(Implementation):
     def density(self, rng: np.random.Generator) -> Density:
         # By default PyTensor works out constants such as 1 / 3 in single precision.
         pytensor.config.cast_policy = "numpy+floatX"
-        return PymcDensity(self._make_model, self.program.file, self.program.inits, rng)
+        return PymcDensity(self._make_model, self.program.file, self._starts, rng)
+
+    def _starts(self, model: Any) -> Values:
+        """PyMC takes a variable's start whole, so its own fills any cell that `inits` leaves."""
+        given = [each for each in model.free_RVs if each.name in self.program.inits]
+        usual = {each.name: support_point(each).eval(mode="FAST_COMPILE") for each in given}
+        inits = self.program.inits_for({name: value.shape for name, value in usual.items()})
+        return {n: np.where(np.isnan(value), usual[n], value) for n, value in inits.items()}
 
     def _make_model(self) -> Any:
         model = self._function(native(self.program.data, self.program.lookalikes))
@@ -78,6 +93,7 @@ class PymcModel(Implementation):
 
     def _run_nutpie(self, seed: int, **lengths: int) -> tuple[Any, str, float]:
         tuning = {NUTPIE_NAMES.get(name, name): value for name, value in self._tuning.items()}
+        tuning |= LOW_RANK if tuning.pop("low_rank", False) else {}
         started = time.perf_counter()
         trace = nutpie.sample(self._compiled, seed=seed, progress_bar=False, **lengths, **tuning)
         # nutpie has one clock, so divide it by the gradients that each phase took.

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,9 @@ from filelock import FileLock
 
 from harness.core.errors import FitError
 from harness.core.folders import digest, file_digest
-from harness.core.source import read_source
-from harness.engines.stan.modernising import modernised
+from harness.core.source import Rewrite, read_source
+from harness.engines.server import call
+from harness.engines.stan.modernising import modernised, without_comments
 from harness.tasks.task import Workspace
 
 HERE = Path(__file__).parent
@@ -26,18 +26,24 @@ class Stanc:
     def __init__(self, file: str, scratch: Path) -> None:
         program = str(Path(os.environ["CMDSTAN"], "bin", "stanc"))
         self._command = [program, f"--include-paths={Path(file).parent},.", file]
+        self.rewrites: list[Rewrite] = []
         try:
             info = self("--info")
         except FitError:
-            copy = scratch / "modernised.stan"
-            copy.write_text(modernised(read_source(Path(file))), encoding="utf-8")
-            print(f"Trying {file} in today's syntax:\n{copy.read_text(encoding='utf-8')}")
+            copy, text = scratch / "modernised.stan", read_source(Path(file))
+            copy.write_text(modern := modernised(text), encoding="utf-8")
+            lines = zip(without_comments(text).split("\n"), modern.split("\n"), strict=True)
+            self.rewrites = [
+                Rewrite(file, line, old.strip(), new.strip(), "Stan 2.33 removed this syntax")
+                for line, (old, new) in enumerate(lines, 1)
+                if old != new
+            ]
             self._command[-1:] = [f"--filename-in-msg={file}", str(copy)]
             info = self("--info")
         self.info: dict[str, Any] = json.loads(info)
 
     def __call__(self, *arguments: str) -> str:
-        return _call([*self._command, *arguments])
+        return call([*self._command, *arguments])
 
 
 def build(code: str, workspace: Workspace) -> Path:
@@ -70,20 +76,12 @@ def _make(folder: Path, server: Path, workspace: Workspace) -> None:
     make += [f"HEADERS={headers}", f"SERVER={server}", f"FOLDER={folder}"]
     precompiled = headers / "stan/model/model_header.hpp.gch"
     with FileLock(headers / "lock"):
-        _call([*make, str(precompiled)])
+        call([*make, str(precompiled)])
         if not server.exists():
             shutil.copy(HERE / "density.cpp", server.with_suffix(".cpp"))
-            _call([*make, str(server)])
+            call([*make, str(server)])
     try:
-        _call([*make, str(folder / "density")])
+        call([*make, str(folder / "density")])
     except FitError:  # stanc's C++ is sound, so suspect what was built before
         precompiled.unlink(missing_ok=True)
-        _call([*make, str(folder / "density")])
-
-
-def _call(command: list[str]) -> str:
-    done = subprocess.run(command, capture_output=True, errors="replace", check=False)
-    print(done.stderr, end="")
-    if done.returncode:
-        raise FitError(done.stderr.strip()[-2000:])
-    return done.stdout
+        call([*make, str(folder / "density")])

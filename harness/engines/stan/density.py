@@ -1,8 +1,6 @@
 """A Stan program's log density, from the process that `density.cpp` runs."""
 
 import re
-import subprocess
-import tempfile
 from collections.abc import Collection
 from enum import IntEnum
 from pathlib import Path
@@ -15,48 +13,23 @@ from harness.core.errors import FitError
 from harness.core.source import Place, place_at, read_source
 from harness.core.transforms import Packing
 from harness.engines.protocol import JACOBIAN, Density, Outline, Program, Statement, jitters
+from harness.engines.server import Server
+from harness.engines.stan.modernising import without_comments
 
 # For `transformed data`. It is the same for every fit, so that all see the same random numbers.
 DATA_SEED = 1
 LOCATION = re.compile(r"""^ *" \(in '(.*?)', line (\d+)""", re.MULTILINE)
-COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 class Command(IntEnum):
     COUNT, TERMS, VALUES, GENERATED, UNCONSTRAIN = range(5)
 
 
-class Server:
+class StanServer(Server):
     def __init__(self, executable: Path, data: str, seed: int, statements: int) -> None:
+        super().__init__(executable, data, seed, statements)
         self.statements = statements
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
-        self._process = subprocess.Popen(
-            [executable, data, str(seed), str(statements)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-        )
-        assert self._process.stdin and self._process.stdout
-        self._to, self._from = self._process.stdin, self._process.stdout
-        lines = [self._from.readline() for _ in range(2)]
-        if not lines[1]:
-            raise self.failure()
-        self.coordinates, self.cells = (line.decode().split() for line in lines)
-
-    def ask(self, command: Command, points: Array, width: int) -> Array:
-        self._to.write(np.array([command, *points.shape, width], np.intc).tobytes())
-        self._to.write(np.ascontiguousarray(points, float).data)
-        self._to.flush()
-        answer = self._from.read(8 * len(points) * width)
-        if len(answer) < 8 * len(points) * width:
-            raise self.failure()
-        return np.frombuffer(answer).reshape(len(points), width)
-
-    def failure(self) -> FitError:
-        self._errors.seek(0)
-        return FitError(
-            self._errors.read()[-1000:].decode(errors="replace").strip() or "It crashed."
-        )
+        self.coordinates, self.cells = self.words(), self.words()
 
 
 class StanDensity(Density):
@@ -72,20 +45,23 @@ class StanDensity(Density):
         """`info` is stanc's, and `code` its C++."""
         places = [place_at(file, int(line)) for file, line in LOCATION.findall(code)]
         files = [program.file, *info["included_files"]]
-        text = COMMENT.sub("", "\n".join(read_source(Path(file)) for file in files))
-        self._server = server = Server(executable, data, DATA_SEED, len(places) + 1)
+        text = without_comments("\n".join(read_source(Path(file)) for file in files))
+        self._server = server = StanServer(executable, data, DATA_SEED, len(places) + 1)
         self._all = Packing(_shapes(server.cells))
         shapes = self._all.shapes
         self._free = Packing({n: s for n, s in shapes.items() if _root(n) in info["parameters"]})
         self._generated = set(info["generated quantities"])
 
         starts = jitters(rng, len(server.coordinates))
-        if inits := program.inits.keys() & self._free.shapes.keys():
-            values = self.values(starts, self._free.shapes)
-            values |= {
-                name: np.broadcast_to(program.inits[name], values[name].shape) for name in inits
-            }
-            starts = np.vstack([self.coordinates(values)[:1], starts])
+        self.inits = program.inits_for(self._free.shapes)  # whole, as Stan needs them
+        if self.inits:
+            usual = self.values(starts[:1], self._free.shapes)
+            self.inits = {n: np.where(np.isnan(v), usual[n][0], v) for n, v in self.inits.items()}
+            given = {name: value[None] for name, value in self.inits.items()}
+            for name in given:
+                if not np.isfinite(self.coordinates(usual | {name: given[name]})).all():
+                    self._require_within_bounds(name, usual | given)
+            starts = np.vstack([self.coordinates(usual | given), starts])
         slots = server.ask(Command.COUNT, starts, len(places) + 1)[-1].astype(int)
         self._width = slots.sum()
         lines = list(dict.fromkeys(places))
@@ -102,7 +78,9 @@ class StanDensity(Density):
             {name: place for name in shapes if (place := _definition(name, lines, info))},
             starts,
             natural="_jacobian" not in text,  # such functions add to Stan's own Jacobian
-            caveat=self._caveat(Server(executable, data, DATA_SEED + 1, len(places) + 1), starts)
+            caveat=self._caveat(
+                StanServer(executable, data, DATA_SEED + 1, len(places) + 1), starts
+            )
             if "_rng" in text
             else "",
         )
@@ -118,6 +96,11 @@ class StanDensity(Density):
         size = len(self._server.coordinates)
         return self._server.ask(Command.UNCONSTRAIN, self._free.pack(parameters), size)
 
+    def _require_within_bounds(self, suspect: str, start: Values) -> None:
+        """A bound may depend on another parameter, so only the whole start can tell."""
+        if not np.isfinite(self.coordinates(start)).all():
+            raise FitError(f"The starting value of {suspect} is outside its bounds. Check inits.")
+
     def _random(self, points: Array, text: str) -> set[str]:
         """The generated quantities that a point does not determine."""
         if not (self._generated and "_rng" in text):
@@ -130,7 +113,7 @@ class StanDensity(Density):
             if any(not np.array_equal(first, again[name], equal_nan=True) for again in tries)
         }
 
-    def _caveat(self, reseeded: Server, points: Array) -> str:
+    def _caveat(self, reseeded: StanServer, points: Array) -> str:
         totals = reseeded.ask(Command.TERMS, points, reseeded.statements).sum(axis=1)
         gaps = totals - self.terms(points).sum(axis=1)
         gaps = gaps[np.isfinite(gaps)]

@@ -4,8 +4,9 @@ from importlib.metadata import version
 import cmdstanpy
 import numpy as np
 
+from harness.core.draws import Values
 from harness.core.errors import FitError, suggest
-from harness.engines.protocol import Density, Implementation, Lengths, Program, Sample
+from harness.engines.protocol import Implementation, Lengths, Program, Sample
 from harness.engines.stan.building import Stanc, build
 from harness.engines.stan.density import DATA_SEED, StanDensity
 from harness.formats.stan import elapsed_seconds, read_stan_csv
@@ -20,7 +21,8 @@ class StanProgram(Implementation):
             "cmdstan": stanc("--version").split()[1].lstrip("v"),
             "cmdstanpy": version("cmdstanpy"),
         }
-        self._info = info = stanc.info
+        self._info, self.rewrites = stanc.info, stanc.rewrites
+        info = self._info
         workspace.reads.update(info["included_files"])
         blocks = ("parameters", "transformed parameters", "generated quantities")
         program.require_outputs([name for block in blocks for name in info[block]])
@@ -28,10 +30,15 @@ class StanProgram(Implementation):
         cmdstanpy.write_stan_json(self._data, self._inputs())
         self._code = stanc("--name=model", "--o=/dev/stdout")
         self._built = build(self._code, workspace)
+        self._inits: Values = {}
+
+    def compile(self) -> None:
+        if self.program.inits and (density := self.density(np.random.default_rng(0))):
+            self._inits = density.inits
 
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample:
         free = self._info["parameters"]
-        inits = {name: value for name, value in self.program.inits.items() if name in free}
+        inits = self._inits
         output = self.workspace.scratch / "output"
         shutil.rmtree(output, ignore_errors=True)
         try:
@@ -67,7 +74,7 @@ class StanProgram(Implementation):
             draws.divergences,
         )
 
-    def density(self, rng: np.random.Generator) -> Density | None:
+    def density(self, rng: np.random.Generator) -> StanDensity | None:
         if not self._info["parameters"]:
             return None
         executable = self._built / "density"

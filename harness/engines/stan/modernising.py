@@ -17,8 +17,12 @@ REWRITES = (
 )
 
 
+def without_comments(text: str) -> str:
+    return COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+
+
 def modernised(text: str) -> str:
-    text = COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+    text = without_comments(text)
     for old, new in REWRITES:
         text = re.sub(old, new, text)
     return text

@@ -15,10 +15,9 @@ jobs:
           path: ~/.cache/posterior-harness
           key: harness-${{ github.sha }}
           restore-keys: harness-
-      # Set the repository variable HARNESS_SOURCE to what you gave pip: a git address or a wheel.
-      - run: pip install "${SOURCE:?Set the repository variable HARNESS_SOURCE}"
+      - run: pip install "$SOURCE"
         env:
-          SOURCE: ${{ vars.HARNESS_SOURCE }}
+          SOURCE: "@SOURCE@"
       # Run `harness baseline` and commit reports/baseline.json to catch drift as well.
       - run: harness run $(test -f reports/baseline.json && echo --baseline reports/baseline.json)
       - if: always()

@@ -1,0 +1,138 @@
+"""What NIMBLE needs to have rewritten in a BUGS program. `classic.R` has what it lacks."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from harness.engines.bugs import syntax
+from harness.engines.bugs.syntax import Call, Expression, Name, Relation
+from harness.engines.bugs.translation import Translator
+
+NAMES = {
+    **{"&&": "&", "||": "|", "dchisqr": "dchisq", "dggamma": "dgen_gamma"},
+    **{"dgen.gamma": "dgen_gamma", "df": "dfisher", "ifelse": "bugs_ifelse", "sort": "bugs_sort"},
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+KEYWORDS = {
+    "dmnorm.vcov": ("dmnorm", ("mean", "cov")),
+    "dmt": ("dmvt", ("mu", "prec", "df")),
+}
+FOLDS = {"sum": "+", "prod": "*", "max": "max", "min": "min"}
+
+
+class ForNimble(Translator):
+    def steps(self) -> None:
+        self._run_data_block()
+        self._fix_sizes()
+        self.rewrite_expressions("NIMBLE needs a length as a number", self._measured)
+        counters = {loop.counter for _, loops in self._relations() for loop in loops}
+        self.rewrite("NIMBLE needs every index written out", lambda r: self._indexed(r, counters))
+        self.rewrite_expressions("NIMBLE has another name or form for it", _renamed)
+        self.rewrite("NIMBLE has another form for truncation", _truncated)
+        self.rewrite("NIMBLE takes a product of matrices for a matrix", _scalar_product)
+        self.program = syntax.Program(self.program.model)
+
+    def _relations(self) -> list[tuple[Relation, tuple[syntax.Loop, ...]]]:
+        return list(syntax.relations(self.program.model))
+
+    def _run_data_block(self) -> None:
+        for relation, _ in syntax.relations(self.program.data):
+            if relation.operator == "~":
+                raise self.refusal(relation.line, "only JAGS can draw data in a data block")
+            self.make_constant(relation.target.name, "", relation.line)
+            self.note(relation.line, "NIMBLE has no data block, so this was worked out for it")
+
+    def _fix_sizes(self) -> None:
+        for relation, loops in self._relations():
+            every = (
+                part for each in (relation.value, relation.bounds) for part in syntax.parts(each)
+            )
+            ranges = (part for part in every if isinstance(part, Call) and part.function == ":")
+            sizes = syntax.names_in(*relation.target.indices, *ranges, *(n.over for n in loops))
+            for name in sizes - {*self.data} - {loop.counter for loop in loops}:
+                if not np.isnan(self.known.values(name)).all():
+                    self.make_constant(name, "NIMBLE needs a size as a constant", relation.line)
+
+    def _measured(self, expression: Expression) -> Expression:
+        match expression:
+            case Call("length", [Name(_, indices)]) if not syntax.names_in(*indices):
+                return str(int(self.known.evaluate(expression, {})))
+            case Call("length", [Name(name, indices)]) if None in indices:
+                return str(self.known.shape(name)[indices.index(None)])
+        return expression
+
+    def _indexed(self, relation: Relation, counters: set[str]) -> list[Relation]:
+        def ranged(part: Expression) -> Expression:
+            plain = isinstance(part, Name) and not part.indices
+            if not isinstance(part, Name) or (
+                plain and part.name in counters - {*self.known.defining}
+            ):
+                return part
+            return (
+                part if plain and part.name in ("Inf", "TRUE", "FALSE") else self.with_ranges(part)
+            )
+
+        target = syntax.mapped(relation.target, ranged)
+        assert isinstance(target, Name)
+        return [replace(relation.mapped(ranged), target=target)]
+
+
+def _renamed(expression: Expression) -> Expression:
+    match expression:
+        case Call(function, arguments, []) if function in KEYWORDS:
+            return Call(KEYWORDS[function][0], arguments, KEYWORDS[function][1])
+        case Call("car.normal", arguments) if len(arguments) == 4:  # WinBUGS always centres it
+            return Call("dcar_normal", (*arguments, "1"), ("", "", "", "", "zero_mean"))
+        case Call("rank", [Name(name, [_]) as vector, position]):
+            return Call("sum", (Call("<=", (vector, Name(name, (position,)))),))
+        case Call("ranked", arguments):
+            return Call("bugs_ranked", arguments)
+        case Call(function, arguments) if function in FOLDS and len(arguments) > 1 + (
+            function in ("max", "min")
+        ):
+            each = [
+                Call(function, (one,)) if _is_array(one) else Call("(", (one,)) for one in arguments
+            ]
+            return Call("(", (reduce(lambda a, b: Call(FOLDS[function], (a, b)), each),))
+        case Call(function) if function in NAMES:
+            return replace(expression, function=NAMES[function])
+    return expression
+
+
+def _is_array(expression: Expression | None) -> bool:
+    return any(isinstance(each, Call) and each.function == ":" for each in syntax.parts(expression))
+
+
+def _truncated(relation: Relation) -> list[Relation]:
+    if not relation.bounds:
+        return [relation]
+    lower, upper = relation.bounds.arguments
+    value = Call("T", (relation.value, lower or "-Inf", upper or "Inf"))
+    return [replace(relation, value=value, bounds=None)]
+
+
+def _scalar_product(relation: Relation) -> list[Relation]:
+    """In a scalar's formula, each outermost product of matrices is a scalar too."""
+
+    def summed(part: Expression) -> Expression:
+        match part:
+            case Call("%*%"):
+                return Call("sum", (part,))
+            case Call(function, arguments) if function in (
+                *syntax.LEVELS,
+                "(",
+                "exp",
+                "log",
+                "sqrt",
+            ):
+                return replace(part, arguments=tuple(each and summed(each) for each in arguments))
+        return part
+
+    if _is_array(relation.target):
+        return [relation]
+    value = relation.value
+    if relation.operator == "~" and isinstance(value, Call) and value.function != "dcat":
+        arguments = tuple(each and summed(each) for each in value.arguments)
+        return [replace(relation, value=replace(value, arguments=arguments))]
+    return [replace(relation, value=summed(value))]
