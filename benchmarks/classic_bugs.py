@@ -24,7 +24,6 @@ from harness.tasks import toolchain
 from harness.tasks.queue import Resources
 from harness.workflows.check import check_models
 
-SUITE = "lib/R/library/nimble/classic-bugs"
 ALLOWED = 0.15  # posterior sds: the suite's own criterion
 PRECISE = ALLOWED / 3  # a Monte Carlo error, in sds, that can tell such a difference
 
@@ -74,6 +73,10 @@ class Script:
         return {name: (row[0], row[1], row[3]) for name, row in zip(names, table, strict=True)}
 
 
+def suite() -> Path:
+    return toolchain.ensure(ENGINES["nimble"].packages, print) / "lib/R/library/nimble/classic-bugs"
+
+
 def density_outcome(model: Model) -> str:
     if model.verdict == "agree":
         return "same"
@@ -101,8 +104,7 @@ def means_outcome(script: Script, result: harness.Result) -> str:
 
 
 def main(job: str = "check", *names: str) -> None:
-    suite = toolchain.ensure(ENGINES["nimble"].packages, print) / SUITE
-    every = map(Script, sorted(suite.glob("vol*/*/test*.cmd")))
+    every = map(Script, sorted(suite().glob("vol*/*/test*.cmd")))
     scripts = [each for each in every if not names or each.name in names]
     engines = ["jags", "nimble"] if job == "check" else ["jags"]
     with tempfile.TemporaryDirectory() as folder:

@@ -12,6 +12,7 @@ DATA = {
     "k": [0, 2, 1, 5, 3, 0, 1, 4],
 }
 SUFFIXES = {"pymc": "py", "python": "py", "nimble": "R", "r": "R", "stan": "stan"}
+SUFFIXES |= {"numpyro": "py", "jags": "bug"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Port:
     engine: str
     text: str | bytes
     keys: str = ""
+    suffix: str = ""
 
 
 def pymc(*lines, keys=""):
@@ -32,6 +34,17 @@ def pymc(*lines, keys=""):
 def nimble(*lines, after="", keys=""):
     """The lines start at line 2."""
     return Port("nimble", "\n".join(["code <- nimbleCode({", *lines, "})", after, ""]), keys)
+
+
+def bugs(engine, text, keys=""):
+    return Port(engine, dedent(text).strip() + "\n", keys, "bug")
+
+
+def numpyro(*lines, arguments="y, x, k", keys=""):
+    """The lines start at line 4."""
+    head = "import numpyro, numpyro.distributions as dist, jax.numpy as jnp\n"
+    head += f"from numpyro import sample, plate\ndef model({arguments}):\n"
+    return Port("numpyro", head + indent("\n".join(lines), "    ") + "\n", keys)
 
 
 def stan(text, keys=""):
@@ -60,7 +73,7 @@ class Ports:
         lines = [f"[models.{name}]", f'data = "{data}"', self.keys]
         lines += [f"variables = {json.dumps(self.variables)}", f"[models.{name}.implementations]"]
         for letter, port in zip("abcdef", self.ports, strict=False):
-            file = f"{name}/{letter}.{SUFFIXES[port.engine]}"
+            file = f"{name}/{letter}.{port.suffix or SUFFIXES[port.engine]}"
             (root / file).write_bytes(port.text.encode() if type(port.text) is str else port.text)
             keys = filter(None, [f'engine = "{port.engine}", file = "{file}"', port.keys])
             lines.append(f"{letter} = {{ {', '.join(keys)} }}")

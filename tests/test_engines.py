@@ -58,6 +58,27 @@ SOURCES = {
           big <- large - 2000000000 + x[1]
         })
     """,
+    "jags": """
+        model {
+          x[1] ~ dnorm(one[1], 1)
+          for (i in 1:2) {
+            picked[i] <- grid[row[i], 3] + x[1]
+            for (j in 1:3) { for (k in 1:5) { cube[i, j, k] <- 100 * i + 10 * j + k + x[1] } }
+          }
+          big <- large - 2000000000 + x[1]
+        }
+    """,
+    "numpyro": """
+        import numpy as np
+        import numpyro
+
+        def model(one, grid, row, large):
+            i, j, k = np.indices((2, 3, 5)) + 1
+            x = numpyro.sample("x", numpyro.distributions.Normal(one, 1))
+            numpyro.deterministic("cube", 100 * i + 10 * j + k + x[0])
+            numpyro.deterministic("picked", grid[row, 2] + x[0])
+            numpyro.deterministic("big", large % 1000 + x[0])
+    """,
     "r": """
         sample <- function(data, settings, rng) {
           x <- rnorm(settings$draws, data$one[1])
@@ -74,7 +95,9 @@ PYMC = pytest.mark.stack
 @pytest.mark.parametrize(
     ("engine", "options"),
     [
-        *((engine, "") for engine in SOURCES if engine != "pymc"),
+        *((engine, "") for engine in SOURCES if engine not in ("pymc", "numpyro")),
+        ("jags", "glm = true"),
+        pytest.param("numpyro", "target_accept = 0.9, max_treedepth = 8", marks=PYMC),
         pytest.param("pymc", "", marks=PYMC),
         pytest.param("pymc", 'sampler = "pymc", target_accept = 0.9', marks=PYMC),
     ],
@@ -107,7 +130,7 @@ def test_conformance_of_draws(engine, options, project):
     np.testing.assert_allclose(tree.posterior["picked"].sel(side="left"), 6 + x[..., 0])
     np.testing.assert_allclose(tree.posterior["picked"].sel(side="right"), 3 + x[..., 0])
     np.testing.assert_allclose(tree.posterior["big"], 123 + x[..., 0])
-    if engine in ("pymc", "stan"):
+    if engine in ("pymc", "numpyro", "stan"):
         assert {"diverging", "lp"} <= set(tree.sample_stats)
     assert {path.name for path in folder.iterdir()} == {
         "harness.toml",
@@ -164,6 +187,21 @@ DENSITIES = {
           s ~ dgamma(3, 2)
           v <- s * x[1]
         })
+    """,
+    "jags": """
+        model {
+          x[1] ~ dnorm(one[1], 1 / SD^2)
+          s ~ dgamma(3, 2)
+          v <- s * x[1]
+        }
+    """,
+    "numpyro": """
+        import numpyro
+        import numpyro.distributions as dist
+
+        def model(one):
+            x = numpyro.sample("x", dist.Normal(one, SD))
+            numpyro.deterministic("v", numpyro.sample("s", dist.Gamma(3, 2)) * x[0])
     """,
 }
 

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import harness
+from harness.core.folders import cache_folder
 from harness.tasks.toolchain import DOWNLOADS
 
 pytestmark = pytest.mark.engine
@@ -28,7 +29,7 @@ FAULTS = {
     "misnames.py": (DEFINE + "return {'Mu': [0] * settings.draws}", "Did you mean 'Mu'?"),
     "reshapes.py": (DEFINE + "return {'mu': rng.random((settings.draws, 2))}", "but () in a"),
     "stops.R": ("sample <- function(data, settings) stop('no luck')", "no luck"),
-    "crashes.R": ("tools::pskill(Sys.getpid(), tools::SIGKILL)", "crashed (SIGKILL)"),
+    "crashes.R": ("tools::pskill(Sys.getpid(), tools::SIGKILL)", "was killed (SIGKILL)"),
     "typo.stan": ("data { int N }", "'typo.stan', line 1"),
 }
 ENGINES = {".py": "python", ".R": "r", ".stan": "stan"}
@@ -121,8 +122,7 @@ def test_an_unwritable_folder_is_a_clear_error(project, cli):
 
 def test_an_interrupted_install_leaves_no_half_made_toolchain(project, cli, tmp_path, monkeypatch):
     """Then the install is finished, and used from an awkward path beside a broken R set-up."""
-    packages = Path(os.environ["HARNESS_TOOLCHAIN"]).with_name(DOWNLOADS) / "packages"
-    monkeypatch.delenv("HARNESS_TOOLCHAIN")
+    packages = (cache_folder() / "toolchains" / DOWNLOADS / "packages").resolve()
     cache = tmp_path / "my caché"
     (cache / "toolchains" / DOWNLOADS).mkdir(parents=True)
     if packages.exists():
@@ -141,3 +141,28 @@ def test_an_interrupted_install_leaves_no_half_made_toolchain(project, cli, tmp_
     done = cli("run", "--engine", "r,nimble", cwd=folder, **broken)
     assert done.returncode == 0, done.stdout
     shutil.rmtree(cache)
+
+
+def test_a_log_keeps_its_two_ends_and_no_more(project):
+    chatty = "from sampler import sample\nprint('first')\nprint('x' * 10**8)\nprint('last')"
+    project(GOOD[0], 'b = { engine = "python", file = "chatty.py" }', files={"chatty.py": chatty})
+    result = harness.assert_agree(harness.run())
+    log = (result.folder / result.summary.models["m"].implementations["b"].log).read_text()
+    assert (log[:5], log.split()[-1], len(log) < 10**6) == ("first", "last", True)
+
+
+def test_a_killed_launcher_fails_its_fit_at_once_and_leaves_no_orphan(project, cli, tmp_path):
+    text = """
+        import os, time
+        open("orphan", "w").write(str(os.getpid()))
+        os.kill(os.getppid(), 9)
+        time.sleep(600)
+    """
+    project(*GOOD, 'c = { engine = "python", file = "kills.py" }', files={"kills.py": text})
+    done = cli("run", "--jobs", 1, "--time-limit", 100)
+    assert "(2 agree; 1 failed)" in done.said
+    assert "was killed" in done.said
+    orphan = int((tmp_path / "orphan").read_text())
+    wait_for(
+        lambda: not psutil.pid_exists(orphan) or psutil.Process(orphan).status() == "zombie", 2
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from benchmarks import classic_bugs
 
 pytestmark = pytest.mark.engine
 
@@ -42,7 +43,7 @@ def test_the_tutorial_works_as_written(tmp_path):
 
 def test_doctor_fits_the_starter_project_in_every_engine(cli):
     done = cli("doctor")
-    assert (done.returncode, done.stdout.count("✓")) == (0, 5), done.stdout
+    assert (done.returncode, done.stdout.count("✓")) == (0, 7), done.stdout
 
 
 def test_init_never_overwrites(cli, tmp_path):
@@ -55,7 +56,7 @@ def test_init_never_overwrites(cli, tmp_path):
 
 
 def test_nimbles_pump_example_runs_unedited_against_a_stan_port(project):
-    pump = Path(os.environ["HARNESS_TOOLCHAIN"], "lib/R/library/nimble/classic-bugs/vol1/pump")
+    pump = classic_bugs.suite() / "vol1/pump"
     port = """
         data { int N; vector[N] t; array[N] int x; }
         parameters { real<lower=0> alpha, rate; vector<lower=0>[N] theta; }

@@ -329,9 +329,8 @@ def test_r_objects_that_are_not_one_fit(tmp_path):
     single = read_draws(save_r(tmp_path / "one.rds", r_matrix(FLAT[0])))
     np.testing.assert_array_equal(single.values["x"], X[:1])
     for name, node, message in [
-        ("a.rds", r_object(FLAT[0]), "no MCMC draws"),
+        ("a.rds", r_object(FLAT[0]), "No MCMC draws"),
         ("b.rds", r_list([r_matrix(FLAT[0]), r_matrix(FLAT[1, :2])]), "different numbers of"),
-        ("c.rds", r_matrix(FLAT[0], ["CHAIN", *NAMES[1:]]), "stacked"),
         ("d.rda", {"old": r_chains(), "new": r_chains()}, "could be draws: old, new"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 from harness.core.errors import InputError
@@ -187,3 +188,42 @@ def test_the_books_files():
     wards = read_table(folder / "DataExample53.csv")
     assert wards.rows == 393
     assert wards.positives("exp_lungc65pls").mean() == pytest.approx(18.4, abs=0.05)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["é", "Nîmes", "Müller’s £5", "Ærø–Å", "ñ°µ"])
+def test_text_as_excel_saves_it(read, encoding, name):
+    for filler in "", "plain\t1\r\n" * 5000:
+        table = read(f"name\ty\r\n{filler}{name}\t2\r\n".encode(encoding))
+        assert (table.names, table.labels("name")[-1]) == (["name", "y"], name)
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Deaths"],
+        [],
+        ["town", "y", "E", "ok"],
+        ["a,\nb", 3, 1.5, True],
+        ["c", 0, 2, False],
+    ):
+        book.active.append(row)
+    book.create_sheet("Empty")
+    book.save(tmp_path / "d.xlsx")
+    table = read_table(tmp_path / "d.xlsx")
+    assert (table.labels("town"), table.numbers("y").dtype) == (["a, b", "c"], np.int64)
+    assert (table.numbers("E").tolist(), table.numbers("ok").tolist()) == ([1.5, 2], [True, False])
+    with pytest.raises(InputError, match="row 5, column 'y'"):
+        table.positives("y")
+
+    book.create_sheet("Notes").append(["None"])
+    book.save(tmp_path / "d.xlsx")
+    assert read_table(tmp_path / "d.xlsx:Sheet").rows == 2
+    (tmp_path / "cut.xlsx").write_bytes((tmp_path / "d.xlsx").read_bytes()[:900])
+    for name, cause in [
+        ("d.xlsx", "as in d.xlsx:Sheet"),
+        ("d.xlsx:note", "Did you mean 'Notes'"),
+        ("cut.xlsx", "damaged"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read_table(tmp_path / name)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Values = dict[str, Array]  # by variable
+Shapes = dict[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Draws:
         return int(next(iter(self.values.values())).shape[1])
 
     @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
+    def shapes(self) -> Shapes:
         return {name: array.shape[2:] for name, array in self.values.items()}
 
     @property

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.core.draws import Draws, Values
+from harness.core.draws import Draws, Shapes, Values
 from harness.core.errors import FitError
 from harness.core.limits import check_size
 from harness.core.rounding import denoised, rounding_of
@@ -38,7 +38,6 @@ class FitRequest:
     target_ess: float | None  # None keeps the lengths fixed
     time_limit: float
     seed: list[int]
-    sizes: dict[str, tuple[int | None, ...]] = field(default_factory=dict)  # of variables' axes
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class Fit:
     waic: float | None = None
     parameters: ParameterDraws | None = None
     rewrites: list[Rewrite] = field(default_factory=list)
+    shapes: Shapes = field(default_factory=dict)
 
 
 def fit(request: FitRequest, workspace: Workspace) -> Fit:
@@ -74,9 +74,12 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
         return Fit(sample.sampler)
     with _explaining_starts(loaded) if port.engine.compiles else nullcontext():
         loaded.compile()
-        ready = time.perf_counter()
         workspace.progress("sampling")
-        _try_out(loaded, request)
+        shapes = _try_out(loaded, request)
+    loading = time.perf_counter() - began
+    if objection := workspace.consult(shapes):
+        raise FitError(objection)
+    ready = time.perf_counter()
     hurried = False
     for attempt in count(1):
         started, cpu = time.perf_counter(), _cpu_seconds()
@@ -97,14 +100,14 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
     save_draws(draws, workspace.folder)
     warmup = sample.warmup_seconds
     seconds = {
-        "compile": ready - began + sample.compile_seconds,
+        "compile": loading + sample.compile_seconds,
         "pilot": started - ready,
         **({} if warmup is None else {"warmup": warmup}),
         "sample": max(ended - started - (warmup or 0) - sample.compile_seconds, 0),
         "cpu": cpu,
     }
     kept = _parameter_draws(sample)
-    found = loaded.versions, sample.divergences, sample.waic, kept, loaded.rewrites
+    found = loaded.versions, sample.divergences, sample.waic, kept, loaded.rewrites, shapes
     return Fit(sample.sampler, lengths, seconds, *found)
 
 
@@ -119,21 +122,12 @@ def load_draws(folder: Path) -> Draws:
     return draws
 
 
-def _try_out(loaded: Implementation, request: FitRequest) -> None:
-    """Find what would spoil a fit before its chains run."""
-    shapes, port = loaded.shapes(), request.port
-    check_size(request.lengths.iterations * sum(map(prod, shapes.values())))
-    blank = Draws({name: np.ones((1, 1, *shape)) for name, shape in shapes.items()})
-    for name, shape in port.naming.translate(blank).shapes.items():
-        sizes = request.sizes.get(name, shape)
-        if len(sizes) != len(shape) or any(
-            n not in (None, own) for n, own in zip(sizes, shape, strict=True)
-        ):
-            wanted = ", ".join(str(size or "any") for size in sizes)
-            raise FitError(
-                f"'{name}' has shape {shape} in {port.program.file}, but the manifest's dims and "
-                f"coords give it ({wanted})."
-            )
+def _try_out(loaded: Implementation, request: FitRequest) -> Shapes:
+    """Find what would spoil a fit before its chains run, and return the variables' shapes."""
+    own = loaded.shapes()
+    check_size(request.lengths.iterations * sum(map(prod, own.values())))
+    blank = Draws({name: np.ones((1, 1, *shape)) for name, shape in own.items()})
+    return request.port.naming.translate(blank).shapes
 
 
 @contextmanager

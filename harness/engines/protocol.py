@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.draws import Array, Draws, Values
+from harness.core.draws import Array, Draws, Shapes, Values
 from harness.core.errors import FitError, suggest
 from harness.core.folders import conda_platform
 from harness.core.source import Place, Rewrite
@@ -41,6 +41,7 @@ class Engine:
     compiles: bool = False
     counts_from: int = 1  # its arrays' first index
     imputes: bool = False  # takes a blank response for one more unknown
+    reserved: frozenset[str] = frozenset()  # names that it runs with an underscore after them
     stored: bool = False  # its file holds draws, and not code
 
     @property
@@ -171,7 +172,7 @@ class Implementation(ABC):
     def compile(self) -> None:  # noqa: B027 (not every engine compiles)
         """Do what only sampling needs, once."""
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
+    def shapes(self) -> Shapes:
         """Of at least the outputs. Most engines show them soonest by a few iterations."""
         brief = Lengths(chains=1, warmup=100, draws=4, thin=1)
         return self.sample(brief, np.random.default_rng(0)).draws.shapes

@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from harness.core.draws import Array
 
-TEXT = np.dtypes.StringDType()
+TEXT = "T"  # NumPy's strings of any length
 MAX_BYTES = 10**9
 
 

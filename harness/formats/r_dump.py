@@ -106,7 +106,8 @@ def _cells(value: Call | str, order: Literal["C", "F"] = "F") -> Array:
             shape = attributes.get("dim") or attributes.get(".Dim")
             return _shaped(_cells(inner), _whole(shape), order) if shape else _cells(inner)
         case name, [str() as run] if name == RUN:
-            return np.fromiter((cell[0] for cell in re.finditer(r"[^\s,L]+", run)), TEXT)
+            pieces = re.finditer(r"(?s).{1,1000000}[^,]*", run)  # a list of all would be large
+            return np.concatenate([np.array(re.findall(r"[^\s,L]+", p[0]), TEXT) for p in pieces])
         case "c", parts:
             each = ([part] if isinstance(part, str) else _cells(part).ravel("F") for part in parts)
             return np.array([cell for cells in each for cell in cells], TEXT)

@@ -4,6 +4,7 @@ This walks rdata's parsed tree. Its converter would stumble on the functions and
 a workspace with the numbers, and would merge list members that have the same name.
 """
 
+import struct
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,32 +14,48 @@ from unittest.mock import patch
 
 import numpy as np
 from rdata.parser import RObject, RObjectType, _xdr, parse_file
-from rdata.parser._parser import parse_r_object_info
+from rdata.parser._parser import BYTECODE_SPECIAL_SET, parse_r_object_info
 
 from harness.core.draws import Array
 from harness.formats.files import decoding
 
 NUMERIC = (RObjectType.REAL, RObjectType.INT, RObjectType.LGL)
 LATIN_1 = 4  # a flag of a string
+BYTECODE = {kind.value for kind in BYTECODE_SPECIAL_SET}
+HAS_ATTRIBUTES = 1 << 9
+UNREAD = WEAK_REFERENCE, RAW, PACKAGE, BASE_NAMESPACE, UNBOUND = 23, 24, 248, 250, 252
 
 
 class Parser(_xdr.ParserXDR):
-    """rdata stops at raw bytes and weak references, which compiled models hold. This skips them."""
+    """rdata stops at some kinds of object that compiled models hold. This passes over them."""
 
-    def parse_R_object(self, reference_list: Any = None, *rest: Any, **named: Any) -> RObject:
+    def parse_int(self) -> int:
+        """A compiled model holds a million of these, and rdata makes an array of each."""
+        number: int = struct.unpack(">i", self.file.read(4))[0]
+        return number
+
+    def parse_R_object(
+        self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: int | None = None
+    ) -> RObject:
+        if info_int in BYTECODE:
+            return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
         start = self.file.tell()
-        kind = int.from_bytes(self.file.read(4)) & 0xFF
-        self.file.seek(start)
-        if kind not in (RObjectType.RAW.value, RObjectType.WEAKREF.value) or named.get("info_int"):
-            return super().parse_R_object(reference_list, *rest, **named)
-        skipped = RObject(parse_r_object_info(self.parse_int()), None, None)
-        if kind == RObjectType.RAW.value:
+        flags = self.parse_int()
+        kind = flags & 0xFF
+        if kind not in UNREAD:
+            self.file.seek(start)
+            return super().parse_R_object(reference_list)
+        nothing = RObject(parse_r_object_info(RObjectType.NILVALUE.value), None, None)
+        if kind == RAW:
             self.parse_string(self.parse_int())
-        else:
-            reference_list.append(skipped)
-        if skipped.info.attributes:
-            self.parse_R_object(reference_list, *rest)
-        return skipped
+        elif kind == PACKAGE:
+            self.parse_int()
+            self._parse_vector_value(reference_list, bytecode_rep_list)
+        if kind in (WEAK_REFERENCE, PACKAGE):
+            reference_list.append(nothing)
+        if flags & HAS_ATTRIBUTES:
+            self.parse_R_object(reference_list, bytecode_rep_list)
+        return nothing
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Table:
         for TRUE and FALSE. With `missing`, blanks are NaN."""
         name = self._resolve(name)
         cells = self.columns[name]
-        values = self._parsed(name) if cells.dtype == TEXT else cells
+        values = self._parsed(name) if cells.dtype.kind == TEXT else cells
         self._refuse(name, np.isinf(values), "is not finite")
         if not missing:
             self._refuse(name, np.isnan(values), "is blank, and a number is needed")
@@ -93,7 +93,7 @@ class Table:
         return np.reshape([index[cell] for cell in cells], self.columns[self._resolve(name)].shape)
 
     def labels(self, name: str) -> list[str]:
-        return list(self.columns[self._resolve(name)].astype(TEXT).flat)
+        return list(self.columns[self._resolve(name)].astype(TEXT).ravel())
 
     def keys(self, name: str) -> list[str]:
         """Labels that each identify one row."""
@@ -131,7 +131,7 @@ class Table:
                 values = np.where((cells == "NA") | (cells == ""), "nan", plain).astype(float)
         if values is None:
             values = np.empty(cells.shape)
-            for position, cell in enumerate(cells.flat):
+            for position, cell in enumerate(cells.ravel()):
                 try:
                     text = LOGICAL.get(cell.lower(), cell) if logical else cell
                     values.flat[position] = to_number(text, self.decimal)
@@ -151,7 +151,7 @@ class Table:
     def _refuse(self, name: str, bad: Array, cause: str) -> None:
         """Refuse the first bad cell, if there is one."""
         if len(positions := np.flatnonzero(bad)):
-            cell = self.columns[self._resolve(name)].flat[positions[0]]
+            cell = self.columns[self._resolve(name)].ravel()[positions[0]]
             subject = f"'{cell}'" if cell != "" else "The cell"
             others = f" ({len(positions):,} such cells in all)" if len(positions) > 1 else ""
             raise self._refusal(name, int(positions[0]), f"{subject} {cause}{others}.")

@@ -18,7 +18,10 @@ def sheet_as_text(path: Path, name: str) -> Opener:
         shown = (
             each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
         )
-        sheets = [book.get_sheet_by_name(each) for each in ([name] if name else shown)]
+        sheets = [
+            book.get_sheet_by_name(each, load_merged_cells=False)
+            for each in ([name] if name else shown)
+        ]
         used = [sheet for sheet in sheets if sheet.height]
         if len(used) > 1:
             names = [sheet.name for sheet in used]

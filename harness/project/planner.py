@@ -152,11 +152,10 @@ def _plan_model(
     _known(project, f"{key}.dims", model.dims, model.variables)
     coords = _coords(project, key, model, dataset)
     tolerance = model.tolerance or TOLERANCE
-    sizes = {
-        variable: tuple(len(coords[dim]) if dim in coords else None for dim in dims)
-        for variable, dims in model.dims.items()
-    }
-    least_scalars = sum(prod(filter(None, sizes.get(each, ()))) for each in model.variables)
+    least_scalars = sum(
+        prod(len(coords.get(dim, [0])) for dim in model.dims.get(variable, []))
+        for variable in model.variables
+    )
     candidates = {}
     for each, spec in specs.items():
         where = f"{key}.implementations.{each}"
@@ -178,7 +177,6 @@ def _plan_model(
             None if sampling.draws else sampling.ess or target_ess(tolerance),
             sampling.time_limit,
             [choices.seed, zlib.crc32(name.encode()), zlib.crc32(each.encode())],
-            sizes,
         )
         runtime = runtime_of(spec.engine, tuple(model.r_packages))
         digests = {file: file_digest(project.root / file) for file in files[each]}
@@ -214,7 +212,8 @@ def _port(
     spec: schema.ImplementationSpec,
     dataset: Dataset,
 ) -> Port:
-    naming = Naming(model.variables, spec.rename, spec.derive, model.exchangeable)
+    reserved = {name: f"{name}_" for name in ENGINES[spec.engine].reserved & {*model.variables}}
+    naming = Naming(model.variables, reserved | spec.rename, spec.derive, model.exchangeable)
     shift = ENGINES[spec.engine].counts_from == 0
     data = {
         name: np.asarray(value - 1) if shift and name in model.indices else value

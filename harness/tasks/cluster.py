@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.core.errors import FitError, InputError
 from harness.tasks.local import LocalExecutor
-from harness.tasks.task import Progress, Receipt, Runtime, Task
+from harness.tasks.task import Counsel, Progress, Receipt, Runtime, Task
 
 
 class ClusterExecutor:
@@ -31,7 +31,9 @@ class ClusterExecutor:
         progress("preparing workers")
         return self._fingerprints(runtime)
 
-    def execute(self, task: Task[Any, Any], folder: Path, progress: Progress) -> None:
+    def execute(
+        self, task: Task[Any, Any], folder: Path, progress: Progress, counsel: Counsel
+    ) -> None:
         progress("on the cluster")
         sources = {
             name: (task.root / name).read_bytes() for part in task.parts for name in part.files
@@ -80,7 +82,7 @@ def _execute(
         try:
             for part in task.parts:
                 executor.fingerprint(part.runtime, print)
-            executor.execute(replace(task, root=root), folder, print)
+            executor.execute(replace(task, root=root), folder, print, lambda question: None)
         except FitError as error:
             Receipt(error=str(error)).save(folder)
         return {file.name: file.read_bytes() for file in folder.iterdir()}

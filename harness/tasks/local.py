@@ -15,14 +15,13 @@ from harness.core.errors import FitError, describe
 from harness.core.folders import digest
 from harness.tasks import toolchain
 from harness.tasks.launcher import Launcher
-from harness.tasks.task import LOG, Progress, Receipt, Runtime, Task, Workspace
+from harness.tasks.task import LOG, Counsel, Progress, Receipt, Runtime, Task, Workspace
 
 
 class LocalExecutor:
     def __init__(self, slots: int, memory_limit: float | None = None) -> None:
         self.slots = slots
         self._memory_limit = memory_limit  # bytes, for each process
-        self._free = threading.Semaphore(slots)
         self._lock = threading.Lock()
         self._started: list[Launcher] = []
         self._idle: list[Launcher] = []
@@ -40,14 +39,16 @@ class LocalExecutor:
             parts += sorted(record.name for record in (prefix / "conda-meta").glob("*.json"))
         return digest(" ".join(parts).encode())
 
-    def execute(self, task: Task[Any, Any], folder: Path, progress: Progress) -> None:
-        with self._free:
-            if task.guests:
-                return self._host(task, folder, progress)
-            launcher = self._take(task.runtime)
-            launcher.start(task, task.root, folder, progress, stays=False)
-            launcher.wait()
-            self._idle.append(launcher)
+    def execute(
+        self, task: Task[Any, Any], folder: Path, progress: Progress, counsel: Counsel
+    ) -> None:
+        if task.guests:
+            return self._host(task, folder, progress)
+        launcher = self._take(task.runtime)
+        launcher.start(task, task.root, folder, progress, stays=False)
+        while question := launcher.wait():
+            launcher.send(counsel(question.value))
+        self._idle.append(launcher)
 
     def close(self) -> None:
         with self._lock:

@@ -3,8 +3,9 @@
 import os
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, Generic, Self
 
@@ -12,9 +13,11 @@ from harness.core.errors import FitError
 from harness.core.folders import cache_folder
 from harness.tasks import cache
 from harness.tasks.local import LocalExecutor
-from harness.tasks.task import LOG, RECEIPT, Executor, Receipt, Task, Value
+from harness.tasks.slots import Slots
+from harness.tasks.task import LOG, RECEIPT, Counsel, Executor, Receipt, Task, Value
 
 Watcher = Callable[[str, str], None]  # told a task's label and its new phase
+MAX_WAITING = 256  # tasks that may hold a thread without a slot
 ENDINGS = ("done", "reused", "failed")
 
 
@@ -57,13 +60,15 @@ class Queue:
             from harness.tasks.cluster import ClusterExecutor
 
             self._anywhere = ClusterExecutor(resources.scheduler, memory_limit)
-        self._threads = ThreadPoolExecutor(self._anywhere.slots)
+        self._slots = {each: Slots(each.slots) for each in (self._here, self._anywhere)}
+        self._threads = ThreadPoolExecutor(self._anywhere.slots + MAX_WAITING)
+        self._tickets, self._stopped = count(), False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._watcher = lambda label, phase: None
+        self._watcher, self._stopped = lambda label, phase: None, True
         self._threads.shutdown(wait=False, cancel_futures=True)
         for executor in {self._here, self._anywhere}:
             executor.close()
@@ -71,15 +76,28 @@ class Queue:
         if not any(error):
             cache.prune()
 
-    def submit(self, label: str, task: Task[Any, Value]) -> Future[Finished[Value]]:
-        self._watcher(label, "waiting")
-        return self._threads.submit(self._run, label, task)
+    def submit(
+        self, label: str, task: Task[Any, Value], counsel: Counsel = lambda question: None
+    ) -> Future[Finished[Value]]:
+        """While the task waits for `counsel`, its slot is free for another."""
+        executor = self._anywhere if task.portable else self._here
+        slots, ticket = self._slots[executor], next(self._tickets)
 
-    def _run(self, label: str, task: Task[Any, Value]) -> Finished[Value]:
+        def in_turn() -> Finished[Value]:
+            with slots.held(ticket):
+                if self._stopped:
+                    raise CancelledError
+                return self._run(label, task, executor, slots.lent(ticket)(counsel))
+
+        self._watcher(label, "waiting")
+        return self._threads.submit(in_turn)
+
+    def _run(
+        self, label: str, task: Task[Any, Value], executor: Executor, counsel: Counsel
+    ) -> Finished[Value]:
         def progress(phase: str) -> None:
             self._watcher(label, phase)
 
-        executor = self._anywhere if task.portable else self._here
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
         try:
             software = " ".join(executor.fingerprint(part.runtime, progress) for part in task.parts)
@@ -87,7 +105,7 @@ class Queue:
             if not self._fresh and (entry := cache.find(key, task.root)):
                 progress("reused")
                 return Finished(Receipt.load(entry).value, "", entry, reused=True)
-            executor.execute(task, folder, progress)
+            executor.execute(task, folder, progress, counsel)
             if not (folder / RECEIPT).exists():
                 raise FitError("The process ended early, without a result.")
             receipt = Receipt.load(folder)

@@ -10,6 +10,7 @@ LOG = "log.txt"
 RECEIPT = "receipt.pickle"
 
 Progress = Callable[[str], None]
+Counsel = Callable[[Any], Any]  # answers a task's question, in the process that queued it
 Request = TypeVar("Request")
 Value = TypeVar("Value")
 Resident_co = TypeVar("Resident_co", covariant=True)
@@ -49,6 +50,7 @@ class Workspace:
     reads: set[str] = field(default_factory=set)  # files read behind Python's back
     unrepeatable: set[str] = field(default_factory=set)  # reasons not to reuse the result
     guests: Mapping[str, Guest[Any]] = field(default_factory=dict)
+    consult: Counsel = field(default=lambda question: None)  # the answer is None on a cluster
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ class Executor(Protocol):
     def fingerprint(self, runtime: Runtime, progress: Progress) -> str:
         """Prepare the runtime and identify its software, for cache keys."""
 
-    def execute(self, task: Task[Any, Any], folder: Path, progress: Progress) -> None:
+    def execute(
+        self, task: Task[Any, Any], folder: Path, progress: Progress, counsel: Counsel
+    ) -> None:
         """Fill `folder` with the task's receipt, log and files, or raise `FitError`."""
 
     def close(self) -> None:

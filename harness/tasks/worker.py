@@ -27,7 +27,7 @@ class Order:
 
 
 def work(order: Order, parent: Channel) -> None:
-    """Tell the parent each phase as text, and each answer to a call as a `Receipt`."""
+    """Tell the parent each phase as text, and each question or answer as a `Receipt`."""
     root, (folder, scratch, builds) = Path(order.root), map(Path, order.folders)
     with (folder / LOG).open("ab") as log:
         os.dup2(log.fileno(), 1)
@@ -35,7 +35,12 @@ def work(order: Order, parent: Channel) -> None:
     os.chdir(root)
     tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
     sys.dont_write_bytecode = True
-    workspace = Workspace(folder, scratch, builds, parent.send)
+
+    def consult(question: object) -> Any:
+        parent.send(Receipt(question))
+        return parent.receive()
+
+    workspace = Workspace(folder, scratch, builds, parent.send, consult=consult)
     inputs = Inputs(workspace, root, order.files)
 
     def attempt(function: Any, *arguments: Any, **named: Any) -> Receipt[Any]:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from harness.tasks.task import LOG, RECEIPT, Runtime, Task
 from harness.verdict.ledger import Entrant, Evidence
 from harness.workflows.brief import Brief, assess_fits
 from harness.workflows.judging import judge
+from harness.workflows.muster import Muster
 
 ASSESSMENT = Runtime("harness.workflows.assess")
 ASSESSMENT_SECONDS = 1800
@@ -50,8 +52,19 @@ def submit_fits(
 ) -> dict[str, Future[Finished[Fit]]]:
     """The slowest first."""
     candidates = sorted(names, key=lambda name: -plan.candidates[name].request.port.engine.cost)
-    tasks = {name: _task(plan, name, fit, plan.candidates[name].request) for name in candidates}
-    return {name: queue.submit(f"{plan.name}/{name}", task) for name, task in tasks.items()}
+    muster = Muster(plan, names)
+
+    def submit(name: str) -> Future[Finished[Fit]]:
+        def ended(future: Future[Finished[Fit]]) -> None:
+            found = None if future.cancelled() or future.exception() else future.result().value
+            muster.arrive(name, found.shapes if found else None)
+
+        task = _task(plan, name, fit, plan.candidates[name].request)
+        future = queue.submit(f"{plan.name}/{name}", task, partial(muster.objection, name))
+        future.add_done_callback(ended)
+        return future
+
+    return {name: submit(name) for name in candidates}
 
 
 def densities_of(

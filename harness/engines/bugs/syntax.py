@@ -282,7 +282,7 @@ def text_of(program: Program) -> str:
                 add_block(f"for ({each.counter} in {written(each.over)})", each.body, each.line)
             else:
                 add(f"{written(each)};", each.line)
-        add("};" if line else "}")
+        add("}")
 
     if program.declared:
         add(f"var {', '.join(map(written, program.declared.values()))};")

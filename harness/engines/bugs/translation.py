@@ -40,8 +40,7 @@ class Translator:
 
     def __init__(self, program: Program) -> None:
         self.file = program.file
-        self.source = read_source(Path(program.file))
-        self.program = syntax.parse(self.source, program.file)
+        self.program = syntax.parse(read_source(Path(program.file)), program.file)
         self._offered = program.data
         self.data = _data_for(self.program, program)
         self.known = Unrolled(self.program, self.data, self.file)
@@ -58,7 +57,7 @@ class Translator:
             self.rewrite("WinBUGS's censoring, which does not normalise", self._censored)
             starts = self._censored_starts()
             self.steps()
-            text = self.source if self.program == original else syntax.text_of(self.program)
+            text = syntax.text_of(self.program)
             rewrites = list(self._rewrites(original))
         except RecursionError:
             raise FitError(f"{self.file} defines a constant or a size by itself.") from None
@@ -90,8 +89,9 @@ class Translator:
 
     def rewrite_expressions(self, why: str, change: Callable[[Expression], Expression]) -> None:
         def step(relation: Relation) -> list[Relation]:
-            indices = tuple(i and syntax.mapped(i, change) for i in relation.target.indices)
-            return [replace(relation.mapped(change), target=Name(relation.target.name, indices))]
+            target = syntax.mapped(relation.target, change)
+            assert isinstance(target, Name)
+            return [replace(relation.mapped(change), target=target)]
 
         self.rewrite(why, step, change)
 

@@ -2,6 +2,11 @@
 
 from harness.engines.protocol import COMPILER_PACKAGES, R_PACKAGES, Engine
 
+# Words of C++ and R that a BUGS program may have for a variable, and NIMBLE may not.
+RESERVED = """auto bool break case catch char class const continue default delete do double else
+    enum false float function if int long new next operator private public register repeat return
+    short signed static struct switch template this throw true try union void while"""
+
 ENGINE = Engine(
     "nimble",
     f"{__name__}.model",
@@ -15,4 +20,5 @@ ENGINE = Engine(
     embeds_r=True,
     compiles=True,
     imputes=True,
+    reserved=frozenset(RESERVED.split()),
 )

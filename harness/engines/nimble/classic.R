@@ -44,7 +44,7 @@ classic <- list(
   dpar = function() add_distribution(
     "dpar", c("alpha", "least"),
     quote(log(alpha) + alpha * log(least) - (alpha + 1) * log(abs(x)) + log(step(x - least))),
-    quote(least * exp(rexp(1, alpha))), c("lower = least", "upper = Inf"),
+    quote(least * exp(rexp(1, alpha))), c(0, Inf),
     quote(1 - (least / max(q, least))^alpha), quote(least * (1 - p)^(-1 / alpha))
   ),
   dgen_gamma = function() add_distribution(

@@ -1,13 +1,15 @@
 """What NIMBLE needs to have rewritten in a BUGS program. `classic.R` has what it lacks."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
+from harness.core.draws import Values
 from harness.engines.bugs import syntax
 from harness.engines.bugs.syntax import Call, Expression, Name, Relation
 from harness.engines.bugs.translation import Translator
+from harness.engines.nimble import ENGINE
 
 NAMES = {
     **{"&&": "&", "||": "|", "dchisqr": "dchisq", "dggamma": "dgen_gamma"},
@@ -27,10 +29,14 @@ class ForNimble(Translator):
         self._fix_sizes()
         self.rewrite_expressions("NIMBLE needs a length as a number", self._measured)
         counters = {loop.counter for _, loops in self._relations() for loop in loops}
-        self.rewrite("NIMBLE needs every index written out", lambda r: self._indexed(r, counters))
+        self.rewrite_expressions(
+            "NIMBLE needs every index written out", partial(self._indexed, counters)
+        )
         self.rewrite_expressions("NIMBLE has another name or form for it", _renamed)
         self.rewrite("NIMBLE has another form for truncation", _truncated)
         self.rewrite("NIMBLE takes a product of matrices for a matrix", _scalar_product)
+        self.rewrite_expressions("NIMBLE reserves the name", _unreserved_name)
+        self.data = unreserved(self.data)
         self.program = syntax.Program(self.program.model)
 
     def _relations(self) -> list[tuple[Relation, tuple[syntax.Loop, ...]]]:
@@ -62,20 +68,11 @@ class ForNimble(Translator):
                 return str(self.known.shape(name)[indices.index(None)])
         return expression
 
-    def _indexed(self, relation: Relation, counters: set[str]) -> list[Relation]:
-        def ranged(part: Expression) -> Expression:
-            plain = isinstance(part, Name) and not part.indices
-            if not isinstance(part, Name) or (
-                plain and part.name in counters - {*self.known.defining}
-            ):
-                return part
-            return (
-                part if plain and part.name in ("Inf", "TRUE", "FALSE") else self.with_ranges(part)
-            )
-
-        target = syntax.mapped(relation.target, ranged)
-        assert isinstance(target, Name)
-        return [replace(relation.mapped(ranged), target=target)]
+    def _indexed(self, counters: set[str], part: Expression) -> Expression:
+        scalars = counters | {"Inf", "TRUE", "FALSE"}
+        if isinstance(part, Name) and (part.indices or part.name not in scalars):
+            return self.with_ranges(part)
+        return part
 
 
 def _renamed(expression: Expression) -> Expression:
@@ -98,6 +95,16 @@ def _renamed(expression: Expression) -> Expression:
         case Call(function) if function in NAMES:
             return replace(expression, function=NAMES[function])
     return expression
+
+
+def unreserved(values: Values) -> Values:
+    return {name + "_" * (name in ENGINE.reserved): value for name, value in values.items()}
+
+
+def _unreserved_name(part: Expression) -> Expression:
+    if isinstance(part, Name) and part.name in ENGINE.reserved:
+        return Name(f"{part.name}_", part.indices)
+    return part
 
 
 def _is_array(expression: Expression | None) -> bool:

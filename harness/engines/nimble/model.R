@@ -10,7 +10,7 @@ variable_of <- function(nodes) sub("\\[.*", "", nodes)
 shape_of <- function(name) with(state$model$getVarInfo(name), as.numeric(maxs[seq_len(nDim)]))
 
 read_code_block <- function(path, bugs) {
-  if (nzchar(bugs)) return(str2lang(sub("model", "", bugs)))
+  if (nzchar(bugs)) return(str2lang(gsub("}", "};", sub("model", "", bugs), fixed = TRUE)))
   source_model(path)
   blocks <- Filter(function(value) inherits(value, "{"), as.list(globalenv()))
   if (length(blocks) != 1) fail(path, " must define one nimbleCode object, not ", length(blocks))

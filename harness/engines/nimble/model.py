@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,8 @@ from harness.core.errors import FitError
 from harness.core.folders import file_digest
 from harness.core.source import read_source
 from harness.engines import rbridge
-from harness.engines.bugs.syntax import text_of
 from harness.engines.nimble.density import NimbleDensity
-from harness.engines.nimble.dialect import ForNimble
+from harness.engines.nimble.dialect import ForNimble, unreserved
 from harness.engines.protocol import Density, Implementation, Lengths, Program, Sample, new_seed
 from harness.tasks.task import Workspace
 
@@ -29,13 +29,19 @@ class NimbleModel(Implementation):
         data, lookalikes, starts, self._bugs = program.data, program.lookalikes, {}, ""
         if "nimbleCode" not in read_source(Path(program.file)):
             bugs = ForNimble(program).translate()
-            data, lookalikes, starts, self._bugs = bugs.data, {}, bugs.starts, text_of(bugs.program)
+            data, lookalikes, starts, self._bugs = (
+                bugs.data,
+                {},
+                unreserved(bugs.starts),
+                bugs.text,
+            )
             self.rewrites = bugs.rewrites
         found = rbridge.call("build_model", program.file, self._bugs, data, lookalikes)
         shapes = {name: tuple(map(int, shape)) for name, shape in found["shapes"].items()}
         program.require_outputs(list(shapes))
         self._free: list[str] = found["parameters"]
-        rbridge.call("set_inits", starts, program.inits_for(shapes))
+        inits = replace(program, inits=unreserved(program.inits)).inits_for(shapes)
+        rbridge.call("set_inits", starts, inits)
 
     def compile(self) -> None:
         self._speed_up_builds()

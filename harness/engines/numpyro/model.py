@@ -15,7 +15,7 @@ from numpyro.infer import Predictive, init_to_uniform
 from numpyro.infer.hmc import hmc
 from numpyro.infer.util import initialize_model
 
-from harness.core.draws import Draws, Values
+from harness.core.draws import Draws, Shapes, Values
 from harness.core.errors import FitError, suggest
 from harness.core.usercode import function_in, load_module, native
 from harness.engines.numpyro.density import NumpyroDensity, Sites
@@ -40,7 +40,7 @@ class NumpyroModel(Implementation):
         self._sites = Sites(self._model, program)
         program.require_outputs(list(self._sites.shapes))
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
+    def shapes(self) -> Shapes:
         return self._sites.shapes
 
     def sample(self, lengths: Lengths, rng: np.random.Generator) -> Sample:
@@ -111,7 +111,7 @@ class NumpyroModel(Implementation):
             )
             values = draw(key) | given
         shapes = self._sites.shapes
-        return {name: np.reshape(values[name], (count, *shapes[name])) for name in wanted}
+        return {name: np.asarray(values[name]).reshape(count, *shapes[name]) for name in wanted}
 
 
 def _stats(state: Any) -> dict[str, Any]:
