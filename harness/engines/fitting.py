@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from math import ceil, prod
@@ -72,7 +72,7 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
         sample = loaded.sample(lengths, rng)
         save_draws(port.naming.translate(sample.draws), workspace.folder)
         return Fit(sample.sampler)
-    with _explaining_starts(loaded) if port.engine.compiles else nullcontext():
+    with _explaining_starts(loaded, port):
         loaded.compile()
         workspace.progress("sampling")
         shapes = _try_out(loaded, request)
@@ -83,7 +83,8 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
     hurried = False
     for attempt in count(1):
         started, cpu = time.perf_counter(), _cpu_seconds()
-        sample = loaded.sample(lengths, rng)
+        with _explaining_starts(loaded, port):
+            sample = loaded.sample(lengths, rng)
         ended, cpu = time.perf_counter(), _cpu_seconds() - cpu
         draws, target = port.naming.translate(sample.draws), request.target_ess
         if target is None or (short := shortfall(denoised(draws, rounding_of(draws)), target)) <= 1:
@@ -131,13 +132,13 @@ def _try_out(loaded: Implementation, request: FitRequest) -> Shapes:
 
 
 @contextmanager
-def _explaining_starts(loaded: Implementation) -> Iterator[None]:
+def _explaining_starts(loaded: Implementation, port: Port) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         fault = ""
-        with suppress(Exception):
-            if density := loaded.density(np.random.default_rng(0)):
+        with suppress(Exception):  # a handwritten sampler's density would start from its draws
+            if port.engine.compiles and (density := loaded.density(np.random.default_rng(0))):
                 fault = fault_at_start(density)
         if fault:
             raise FitError(fault) from error

@@ -128,7 +128,8 @@ class Table:
         if self.decimal and not has("_", "." if self.decimal == "," else ","):
             with suppress(ValueError):  # NumPy's own conversion, for the usual cells
                 plain = np.strings.replace(cells, ",", ".") if self.decimal == "," else cells
-                values = np.where((cells == "NA") | (cells == ""), "nan", plain).astype(float)
+                blank = (cells == "NA") | (cells == "")
+                values = (np.where(blank, "nan", plain) if blank.any() else plain).astype(float)
         if values is None:
             values = np.empty(cells.shape)
             for position, cell in enumerate(cells.ravel()):

@@ -48,5 +48,6 @@ def _text(root: Path, files: Iterable[str]) -> str:
 
 
 def _words(text: str) -> set[str]:
-    """Every name, whole and split at dots: `tau.c` is one name in R."""
+    """Every name but a function's, whole and split at dots: `tau.c` is one name in R."""
+    text = re.sub(r"\b\w+\(", "(", text)
     return set(re.findall(r"[\w.]+", text) + re.findall(r"\w+", text))

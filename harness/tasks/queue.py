@@ -60,7 +60,8 @@ class Queue:
             from harness.tasks.cluster import ClusterExecutor
 
             self._anywhere = ClusterExecutor(resources.scheduler, memory_limit)
-        self._slots = {each: Slots(each.slots) for each in (self._here, self._anywhere)}
+        executors: list[Executor] = [self._here, self._anywhere]
+        self._slots = {each: Slots(each.slots) for each in executors}
         self._threads = ThreadPoolExecutor(self._anywhere.slots + MAX_WAITING)
         self._tickets, self._stopped = count(), False
 
@@ -70,7 +71,7 @@ class Queue:
     def __exit__(self, *error: object) -> None:
         self._watcher, self._stopped = lambda label, phase: None, True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for executor in {self._here, self._anywhere}:
+        for executor in self._slots:
             executor.close()
         self._scratch.cleanup()
         if not any(error):

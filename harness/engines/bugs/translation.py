@@ -54,6 +54,7 @@ class Translator:
         try:
             self._require_data()
             self._observe_computed_responses()
+            self._fix_sizes()
             self.rewrite("WinBUGS's censoring, which does not normalise", self._censored)
             starts = self._censored_starts()
             self.steps()
@@ -144,6 +145,17 @@ class Translator:
                 cells[each.relation.operator].update(each.cells)
             if cells["~"] & cells["<-"]:
                 self.make_constant(name, "a response that is computed from the data", drawn[name])
+
+    def _fix_sizes(self) -> None:
+        """Only WinBUGS lets the model itself work out a loop's limit."""
+        computed = {relation.target.name for relation, _ in syntax.relations(self.program.model)}
+        for relation, loops in syntax.relations(self.program.model):
+            every = (part for each in _expressions(relation) for part in syntax.parts(each))
+            ranges = (part for part in every if isinstance(part, Call) and part.function == ":")
+            sizes = syntax.names_in(*relation.target.indices, *ranges, *(n.over for n in loops))
+            for name in sizes & computed - {*self.data} - {loop.counter for loop in loops}:
+                if not np.isnan(self.known.values(name)).all():
+                    self.make_constant(name, "a size must be a constant", relation.line)
 
     def _censored(self, relation: Relation) -> list[Relation]:
         """It becomes an observed interval. For a value that is itself observed, it says nothing."""

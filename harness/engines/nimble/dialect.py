@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial, reduce
 
-import numpy as np
-
 from harness.core.draws import Values
 from harness.engines.bugs import syntax
 from harness.engines.bugs.syntax import Call, Expression, Name, Relation
@@ -26,9 +24,10 @@ FOLDS = {"sum": "+", "prod": "*", "max": "max", "min": "min"}
 class ForNimble(Translator):
     def steps(self) -> None:
         self._run_data_block()
-        self._fix_sizes()
         self.rewrite_expressions("NIMBLE needs a length as a number", self._measured)
-        counters = {loop.counter for _, loops in self._relations() for loop in loops}
+        counters = {
+            loop.counter for _, loops in syntax.relations(self.program.model) for loop in loops
+        }
         self.rewrite_expressions(
             "NIMBLE needs every index written out", partial(self._indexed, counters)
         )
@@ -39,26 +38,12 @@ class ForNimble(Translator):
         self.data = unreserved(self.data)
         self.program = syntax.Program(self.program.model)
 
-    def _relations(self) -> list[tuple[Relation, tuple[syntax.Loop, ...]]]:
-        return list(syntax.relations(self.program.model))
-
     def _run_data_block(self) -> None:
         for relation, _ in syntax.relations(self.program.data):
             if relation.operator == "~":
                 raise self.refusal(relation.line, "only JAGS can draw data in a data block")
             self.make_constant(relation.target.name, "", relation.line)
             self.note(relation.line, "NIMBLE has no data block, so this was worked out for it")
-
-    def _fix_sizes(self) -> None:
-        for relation, loops in self._relations():
-            every = (
-                part for each in (relation.value, relation.bounds) for part in syntax.parts(each)
-            )
-            ranges = (part for part in every if isinstance(part, Call) and part.function == ":")
-            sizes = syntax.names_in(*relation.target.indices, *ranges, *(n.over for n in loops))
-            for name in sizes - {*self.data} - {loop.counter for loop in loops}:
-                if not np.isnan(self.known.values(name)).all():
-                    self.make_constant(name, "NIMBLE needs a size as a constant", relation.line)
 
     def _measured(self, expression: Expression) -> Expression:
         match expression:

@@ -16,10 +16,11 @@ from numpyro.infer.util import constrain_fn
 from numpyro.primitives import Messenger
 
 from harness.core.draws import Array, Values
-from harness.core.errors import users_frame
+from harness.core.errors import FitError, users_frame
 from harness.core.source import Place, place_at
 from harness.core.transforms import Packing
 from harness.engines.protocol import JACOBIAN, Density, Outline, Program, Statement, jitters
+from harness.engines.starts import outside_bounds
 
 BATCHES = (8, 256)  # JAX compiles a function again for each number of points
 
@@ -47,10 +48,13 @@ class Sites:
         """One of NumPyro's strategies, which takes `inits` first."""
         if site is None:
             return partial(self.start, otherwise=otherwise)
-        value = otherwise(site)
-        if value is None or site["name"] not in self._inits:
+        value, own = otherwise(site), self._inits.get(site.get("name"))
+        if value is None or own is None:
             return value
-        return jnp.where(np.isnan(own := self._inits[site["name"]]), value, own)
+        value = jnp.where(np.isnan(own), value, own).astype(jnp.result_type(value))
+        if otherwise is init_to_feasible and not site["fn"].support(value).all():
+            raise FitError(outside_bounds(site["name"]))
+        return value
 
     def _trace(self, model: Model, file: str) -> dict[str, Any]:
         places = self.places

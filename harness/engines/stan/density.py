@@ -15,6 +15,7 @@ from harness.core.transforms import Packing
 from harness.engines.protocol import JACOBIAN, Density, Outline, Program, Statement, jitters
 from harness.engines.server import Server
 from harness.engines.stan.modernising import without_comments
+from harness.engines.starts import outside_bounds
 
 # For `transformed data`. It is the same for every fit, so that all see the same random numbers.
 DATA_SEED = 1
@@ -99,7 +100,7 @@ class StanDensity(Density):
     def _require_within_bounds(self, suspect: str, start: Values) -> None:
         """A bound may depend on another parameter, so only the whole start can tell."""
         if not np.isfinite(self.coordinates(start)).all():
-            raise FitError(f"The starting value of {suspect} is outside its bounds. Check inits.")
+            raise FitError(outside_bounds(suspect))
 
     def _random(self, points: Array, text: str) -> set[str]:
         """The generated quantities that a point does not determine."""
