@@ -29,6 +29,8 @@ calibrate: $(VENV)/installed
 	$(BIN)/python -m benchmarks.planted
 	$(BIN)/python -m benchmarks.equivalence
 	$(BIN)/python -m benchmarks.seeds
+	$(BIN)/python -m benchmarks.classic_bugs check
+	$(BIN)/python -m benchmarks.classic_bugs run
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -53,7 +53,7 @@ def race(work: str, ours: float, theirs: float) -> Row:
 def main_job() -> Iterator[Row]:
     """Both sides start with the toolchain installed and nothing built, headers included."""
     prefix = toolchain.ensure(TOOLCHAIN, print)
-    for folder in ("data", "py_models", "r_models", "stan_models"):
+    for folder in ("data", "jags_models", "py_models", "r_models", "stan_models"):
         shutil.copytree(ROOT / folder, folder)
     shutil.copy(ROOT / "harness.toml", ".")
     ours = os.environ | {

@@ -216,7 +216,10 @@ def test_a_workbook(tmp_path):
     with pytest.raises(InputError, match="row 5, column 'y'"):
         table.positives("y")
 
-    book.create_sheet("Notes").append(["None"])
+    book.create_sheet("Read me").append(["Counts of deaths"])
+    book.save(tmp_path / "d.xlsx")
+    assert read_table(tmp_path / "d.xlsx").rows == 2
+    book.create_sheet("Notes").append([1])
     book.save(tmp_path / "d.xlsx")
     assert read_table(tmp_path / "d.xlsx:Sheet").rows == 2
     (tmp_path / "cut.xlsx").write_bytes((tmp_path / "d.xlsx").read_bytes()[:900])

@@ -4,7 +4,7 @@ import csv
 import io
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from harness.core.errors import InputError, listing, suggest
 from harness.formats.files import Opener, decoding
@@ -23,6 +23,7 @@ def sheet_as_text(path: Path, name: str) -> Opener:
             for each in ([name] if name else shown)
         ]
         used = [sheet for sheet in sheets if sheet.height]
+        used = list(filter(_has_numbers, used)) or used  # and not only notes
         if len(used) > 1:
             names = [sheet.name for sheet in used]
             raise InputError(
@@ -33,6 +34,10 @@ def sheet_as_text(path: Path, name: str) -> Opener:
             rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text, lineterminator="\n").writerows(map(_text, row) for row in rows)
     return lambda: io.StringIO(text.getvalue())
+
+
+def _has_numbers(sheet: CalamineSheet) -> bool:
+    return any(isinstance(cell, int | float) for row in sheet.to_python(nrows=100) for cell in row)
 
 
 def _text(cell: object) -> str:
