@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.api import Result, assert_agree, compare, run
+    from harness.api import Result, assert_agree, check, compare, run
     from harness.core.errors import InputError
     from harness.engines.handwritten import Settings
     from harness.formats.data import read_table
@@ -21,6 +21,7 @@ __all__ = [
     "Settings",
     "Table",
     "assert_agree",
+    "check",
     "compare",
     "read_table",
     "run",

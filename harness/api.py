@@ -6,14 +6,16 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from rich.console import Console
 
 from harness.core.errors import InputError, suggest
+from harness.core.folders import file_name
 from harness.report.terminal import WIDE, screen
 from harness.runs.folder import read_run
 from harness.runs.records import Run
@@ -22,6 +24,9 @@ from harness.verdict.ledger import Verdict
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from harness.tasks.queue import Resources
+    from harness.workflows.schedule import Source
 
 PathLike = str | os.PathLike[str]
 
@@ -97,8 +102,8 @@ class Result:
 
 
 def run(
+    *sources: object,
     model: str | Sequence[str] = "all",
-    *,
     manifest: PathLike | None = None,
     engines: Sequence[str] = (),
     data: PathLike | None = None,
@@ -110,23 +115,53 @@ def run(
     fresh: bool = False,
     scheduler: str | None = None,
     out: PathLike | None = None,
+    variables: Sequence[str] = (),
+    rename: Mapping[str, str] = {},
+    inits: PathLike | None = None,
+    **named: object,
 ) -> Result:
-    """Do what `harness run` does. Without `out`, the files last as long as the result."""
+    """Do what `harness run` does, for a manifest's model or for two or more sources.
+
+    Without `out`, the files last as long as the result.
+    """
     from harness.project.planner import Choices
-    from harness.tasks.queue import Resources
     from harness.workflows.run import run_models
 
-    if seed < 0 or (jobs is not None and jobs < 1):
-        raise InputError("The seed must be at least 0, and jobs at least 1.")
-    choices = Choices(
-        _names(model), _names(engines), seed, _path(data), preset, {**(sampling or {})}
-    )
-    resources = Resources(jobs, fresh, scheduler)
-    command = f"harness.run({model!r}, seed={seed})"
-    return _stored(
-        out,
-        lambda to: run_models(_path(manifest), choices, resources, to, command, _path(baseline)),
-    )
+    if seed < 0:
+        raise InputError("The seed must be at least 0.")
+    resources = _resources(jobs, fresh, scheduler)
+    with _asked(sources, named, model, manifest, variables, rename, inits) as (source, models):
+        choices = Choices(models, _names(engines), seed, _path(data), preset, {**(sampling or {})})
+        command = f"harness.run({', '.join(map(repr, models or '…'))}, seed={seed})"
+        return _stored(
+            out, lambda to: run_models(source, choices, resources, to, command, _path(baseline))
+        )
+
+
+def check(
+    *sources: object,
+    model: str | Sequence[str] = "all",
+    manifest: PathLike | None = None,
+    engines: Sequence[str] = (),
+    data: PathLike | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+    out: PathLike | None = None,
+    variables: Sequence[str] = (),
+    rename: Mapping[str, str] = {},
+    inits: PathLike | None = None,
+    **named: object,
+) -> Result:
+    """Do what `harness check` does."""
+    from harness.project.planner import Choices
+    from harness.workflows.check import check_models
+
+    resources = _resources(jobs, fresh)
+    with _asked(sources, named, model, manifest, variables, rename, inits) as (source, models):
+        choices = Choices(models, _names(engines), data=_path(data))
+        return _stored(
+            out, lambda to: check_models(source, choices, resources, to, "harness.check(...)")
+        )
 
 
 def compare(
@@ -134,6 +169,7 @@ def compare(
     variables: Sequence[str] = (),
     tolerance: float | None = None,
     out: PathLike | None = None,
+    rename: Mapping[str, str] = {},
     **named: object,
 ) -> Result:
     """Compare ArviZ objects, dicts of arrays shaped (chain, draw, ...), or paths of draws."""
@@ -145,7 +181,8 @@ def compare(
     given |= named
     sources = {n: Path(f) if isinstance(f, str | os.PathLike) else f for n, f in given.items()}
     command = "harness.compare(...)"
-    return _stored(out, lambda to: compare_fits(sources, to, command, _names(variables), tolerance))
+    asked = _names(variables), tolerance, _renames(rename)
+    return _stored(out, lambda to: compare_fits(sources, to, command, *asked))
 
 
 def assert_agree(
@@ -153,22 +190,86 @@ def assert_agree(
     variables: Sequence[str] = (),
     tolerance: float | None = None,
     out: PathLike | None = None,
+    rename: Mapping[str, str] = {},
     **named: object,
 ) -> Result:
     """Fail a test unless these fits agree, or unless this one `Result` is as expected."""
     __tracebackhide__ = True
     if len(fits) == 1 and isinstance(fits[0], Result) and not named:
-        if variables or tolerance is not None or out is not None:
+        if variables or rename or tolerance is not None or out is not None:
             raise InputError(
                 "A Result has been judged already, so variables, tolerance and out cannot apply. "
                 "Give them to compare(), or set them in the manifest."
             )
         result = fits[0]
     else:
-        result = compare(*fits, variables=variables, tolerance=tolerance, out=out, **named)
+        result = compare(
+            *fits, variables=variables, tolerance=tolerance, out=out, rename=rename, **named
+        )
     if not result.ok:
         raise AssertionError(repr(result))
     return result
+
+
+def _resources(jobs: int | None, fresh: bool, scheduler: str | None = None) -> "Resources":
+    from harness.tasks.queue import Resources
+
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs must be at least 1.")
+    return Resources(jobs, fresh, scheduler)
+
+
+@contextmanager
+def _asked(
+    sources: Sequence[Any],
+    named: Mapping[str, object],
+    model: str | Sequence[str],
+    manifest: PathLike | None,
+    variables: Sequence[str],
+    rename: Mapping[str, str],
+    inits: PathLike | None,
+) -> Iterator[tuple["Source", tuple[str, ...]]]:
+    """What to plan from, and the names of the models. One source alone names models."""
+    from harness.project.comparison import Comparison, name_files
+
+    if not named and len(sources) < 2 and all(isinstance(s, str | list | tuple) for s in sources):
+        if variables or rename or inits:
+            raise InputError(
+                "variables, rename and inits go with sources. A manifest has keys for them."
+            )
+        yield _path(manifest), _names(sources[0] if sources else model)
+        return
+    paths = {id(s): os.fspath(s) for s in sources if isinstance(s, str | os.PathLike)}
+    names = {file: name for name, file in name_files(list(paths.values())).items()}
+    given = {
+        names[paths[id(s)]] if id(s) in paths else f"model {at}": s
+        for at, s in enumerate(sources, 1)
+    }
+    if taken := given.keys() & named.keys():
+        raise InputError(f"Two sources would be called '{taken.pop()}'.")
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        files = {
+            name: _as_file(name, each, Path(folder)) for name, each in {**given, **named}.items()
+        }
+        yield Comparison(files, _names(variables), _renames(rename), _path(inits)), ()
+
+
+def _as_file(name: str, source: object, folder: Path) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    if hasattr(source, "free_RVs"):
+        from harness.engines.pymc.live import write_model
+
+        return write_model(name, source, folder)
+    from harness.formats.arviz import write_netcdf
+    from harness.formats.draws import as_draws
+
+    write_netcdf(as_draws(source, name), path := folder / f"{file_name(name)}.nc")
+    return str(path)
+
+
+def _renames(rename: Mapping[str, str]) -> list[str]:
+    return [f"{old}={new}" for old, new in rename.items()]
 
 
 def _stored(out: PathLike | None, write: Callable[[Path], object]) -> Result:

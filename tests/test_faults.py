@@ -60,9 +60,11 @@ def test_each_failure_is_reported_with_its_log_while_the_others_finish(project, 
 def test_a_stopped_run_leaves_no_process_and_keeps_finished_fits(number, project, cli, tmp_path):
     waits = f"""
         import os, subprocess
-        from sampler import sample
-        if os.environ.get("WAIT"):
-            subprocess.run(["sh", "-c", "touch waiting; sleep 600"])  # {number}
+        import sampler
+        def sample(data, settings, rng):
+            if os.environ.get("WAIT") and settings.draws > 100:
+                subprocess.run(["sh", "-c", "touch waiting; sleep 600"])  # {number}
+            return sampler.sample(data, settings, rng)
     """
     project(GOOD[0], 'b = { engine = "python", file = "waits.py" }', files={"waits.py": waits})
     command = [sys.executable, "-m", "harness", "run", "--jobs", "1", "--seed", str(int(number))]

@@ -13,10 +13,11 @@ from harness.tasks import toolchain
 pytestmark = pytest.mark.engine
 
 WINDOWS = """
-import os, platform, signal
+import os, platform, sys
 import filelock, multiprocessing.util, psutil, subprocess  # these choose by platform as they load
 
-platform.system = lambda: "Windows"
+real = platform.system  # PyTensor would look for Windows's own libraries
+platform.system = lambda: "Windows" if "harness" in sys._getframe(1).f_globals["__name__"] else real()
 for name in "fork", "killpg", "getuid", "sched_getaffinity", "setsid":
     delattr(os, name)
 """

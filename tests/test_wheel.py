@@ -20,5 +20,5 @@ def test_the_wheel_runs_from_an_empty_folder_and_writes_nothing_into_itself(tmp_
     assert f"{site}/harness/documented" in cli("run", "--model", "?", **installed).said
     done = cli("run", "--model", "poisson-regression", "--engine", "python,stan", **installed)
     assert done.returncode == 0, done.said
-    assert cli("init", **installed).stdout.count("Wrote") == 9
+    assert cli("init", **installed).stdout.count("Wrote") == 12
     assert {path for path in site.rglob("*") if "__pycache__" not in path.parts} == before

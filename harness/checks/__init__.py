@@ -1,6 +1,7 @@
 """The checks. Each is a module whose `CHECK` says what is owed and finds out, and a line here."""
 
 from harness.checks import baseline, density, exact, health, joint, marginals, tails
+from harness.checks.own_data import qualified
 from harness.checks.protocol import Material, Scope
 from harness.verdict.ledger import Ledger, Owed
 
@@ -32,4 +33,4 @@ def make_checks(ledger: Ledger, material: Material) -> None:
         if owed := ledger.owed(check.name):
             with ledger.attempting(check.name):
                 for finding in check.make(owed, material):
-                    ledger.settle(finding)
+                    ledger.settle(qualified(finding, material))

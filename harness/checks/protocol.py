@@ -1,11 +1,11 @@
 """What a check is, and what it has to work from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from harness.checks.measurements import Measurements
-from harness.runs.records import Densities
+from harness.runs.records import DataPair, Densities
 from harness.verdict.ledger import Entrant, Evidence, Finding, Owed
 
 Subjects = Iterable[tuple[str, ...]]
@@ -20,6 +20,7 @@ class Scope:
     tolerance: float
     evidence: tuple[Evidence, ...]  # the kinds of check that are owed
     false_alarms: float  # this model's share of the run's
+    data: Sequence[DataPair] = ()
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Argument, Exit, Option, Typer
 
-from harness.cli import upkeep
+from harness.cli import options, upkeep
 from harness.cli.options import Data, Engines, Fresh, Jobs, Manifest, Models, Out, Seed, split
 from harness.core.errors import InputError
 
 if TYPE_CHECKING:
     from harness.runs.records import Run
+    from harness.workflows.schedule import Source
 
 LATEST = Path("reports/latest")
 
@@ -29,6 +30,7 @@ app = Typer(
 
 @app.command()
 def run(
+    files: options.Files = None,
     model: Models = None,
     engine: Engines = None,
     seed: Seed = 1,
@@ -51,6 +53,11 @@ def run(
         float | None, Option(min=0.01, metavar="GB", help="For each fit. [default: 80% of memory]")
     ] = None,
     manifest: Manifest = None,
+    variable: options.Variables = None,
+    rename: options.Renames = None,
+    inits: options.Inits = None,
+    argument: options.Arguments = None,
+    save: options.Save = False,
 ) -> None:
     """Fit every implementation, compare the fits and write a report."""
     from harness.cli.progress import showing_progress
@@ -58,16 +65,18 @@ def run(
     from harness.tasks.queue import Resources
     from harness.workflows.run import run_models
 
+    source = _source(files, manifest, variable, rename, inits, argument, save)
     sampling = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
     choices = Choices(split(model), split(engine), seed, data, preset, sampling)
     with showing_progress() as watcher:
         resources = Resources(jobs, fresh, scheduler, memory_limit, watcher)
-        result = run_models(manifest, choices, resources, out, _command(), baseline)
+        result = run_models(source, choices, resources, out, _command(), baseline)
     _conclude(result, out)
 
 
 @app.command()
 def check(
+    files: options.Files = None,
     model: Models = None,
     engine: Engines = None,
     data: Data = None,
@@ -75,6 +84,11 @@ def check(
     fresh: Fresh = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Store the run and its report.")] = None,
     manifest: Manifest = None,
+    variable: options.Variables = None,
+    rename: options.Renames = None,
+    inits: options.Inits = None,
+    argument: options.Arguments = None,
+    save: options.Save = False,
 ) -> None:
     """Compare log densities only, which takes seconds."""
     from harness.cli.progress import showing_progress
@@ -82,10 +96,11 @@ def check(
     from harness.tasks.queue import Resources
     from harness.workflows.check import check_models
 
+    source = _source(files, manifest, variable, rename, inits, argument, save)
     choices = Choices(split(model), split(engine), data=data)
     with showing_progress() as watcher:
         result = check_models(
-            manifest, choices, Resources(jobs, fresh, watcher=watcher), out, _command()
+            source, choices, Resources(jobs, fresh, watcher=watcher), out, _command()
         )
     _conclude(result, out)
 
@@ -94,15 +109,15 @@ def check(
 def compare(
     fits: Annotated[list[Path], Argument(help="Files, or folders of one fit's files.")],
     out: Out = Path("reports/compare"),
-    variable: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this variable; repeatable.")
-    ] = None,
+    variable: options.Variables = None,
+    rename: options.Renames = None,
     tolerance: Annotated[float | None, Option(help="In posterior sds. [default: 0.3]")] = None,
 ) -> None:
     """Compare existing draws. No engine is started."""
     from harness.workflows.compare import compare_fits, name_paths
 
-    _conclude(compare_fits(name_paths(fits), out, _command(), split(variable), tolerance), out)
+    asked = split(variable), tolerance, split(rename)
+    _conclude(compare_fits(name_paths(fits), out, _command(), *asked), out)
 
 
 @app.command()
@@ -136,7 +151,7 @@ def baseline(
         raise InputError(f"{folder} is a finished run, so only --model and --out apply to it.")
     if folder is None:
         try:
-            run(model, engine, seed, jobs, LATEST, data, manifest=manifest)
+            run(None, model, engine, seed, jobs, LATEST, data, manifest=manifest)
         except Exit as end:
             if end.exit_code:
                 print("No baseline was recorded.")
@@ -151,6 +166,33 @@ app.command()(upkeep.init)
 app.command()(upkeep.doctor)
 app.add_typer(upkeep.data, name="data")
 app.add_typer(upkeep.cache, name="cache")
+
+
+def _source(
+    files: list[str] | None,
+    manifest: Path | None,
+    variable: list[str] | None,
+    rename: list[str] | None,
+    inits: Path | None,
+    argument: list[str] | None,
+    save: bool,
+) -> "Source":
+    from harness.project.comparison import Comparison, name_files
+    from harness.project.manifest import NAME
+
+    if not files:
+        if variable or rename or inits or argument or save:
+            raise InputError(
+                "--variable, --rename, --inits, --argument and --save go with files to compare. "
+                "A manifest has keys for them."
+            )
+        return manifest
+    if manifest:
+        raise InputError("Give files to compare or --manifest, and not both.")
+    named = [file for file in files if save and file.endswith(".toml")]  # as in `--save mine.toml`
+    target = Path(named[0] if named else NAME) if save else None
+    compared = name_files([file for file in files if file not in named])
+    return Comparison(compared, split(variable), split(rename), inits, argument or (), target)
 
 
 def _command() -> str:

@@ -37,7 +37,7 @@ def list_models(manifest: Manifest = None) -> None:
                 "close": "  (expected to be close)",
             }.get(spec.expect, "")
             expected += "  (optional)" * spec.optional
-            lines.append(f"  {each:{width}}  {spec.engine:7}  {spec.file}{expected}")
+            lines.append(f"  {each:{width}}  {spec.engine or 'any':7}  {spec.file}{expected}")
         print(printable("\n".join(lines)))
 
 

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from harness.core.folders import PACKAGE
+from harness.core.source import ORIGINS, relocated
 
 
 class InputError(Exception):
@@ -43,11 +44,11 @@ def joined(names: Iterable[str]) -> str:
 def describe(error: BaseException, project: Path) -> str:
     """An error's own message, with the line of the user's code that it came through."""
     if isinstance(error, InputError | FitError):
-        return str(error)
+        return relocated(str(error))
     message = f"{type(error).__name__}: {error}".partition("Stack backtrace:")[0].strip()  # Rust's
     if frame := users_frame(traceback.extract_tb(error.__traceback__), project):
         return f"{os.path.relpath(frame.filename, project)}, line {frame.lineno}: {message}"
-    return message
+    return relocated(message)
 
 
 def users_frame(frames: traceback.StackSummary, project: Path) -> traceback.FrameSummary | None:
@@ -56,6 +57,6 @@ def users_frame(frames: traceback.StackSummary, project: Path) -> traceback.Fram
     for frame in reversed(frames):
         file = project / frame.filename
         installed = "site-packages" in file.parts or any(map(file.is_relative_to, libraries))
-        if file.is_file() and not installed:
+        if file.is_file() and not installed and str(file) not in ORIGINS:
             return frame
     return None

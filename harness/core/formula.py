@@ -72,6 +72,8 @@ class Formula:
                 return self._apply(OPERATORS[type(op)], left, right)
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 return self._apply(OPERATORS[type(op)], operand)
+            case ast.Call(ast.Name(stand_in), parts, []) if self._names.get(stand_in) == "c":
+                return self._apply(lambda *each: np.vstack(each), *parts)
             case ast.Call(ast.Name(stand_in), [argument], []) if name := self._names.get(stand_in):
                 if name not in FUNCTIONS:
                     raise InputError(f"There is no function '{name}'. {suggest(name, FUNCTIONS)}")

@@ -1,12 +1,14 @@
 """How one implementation's own variables yield the model's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from harness.core.columns import variable_of
 from harness.core.draws import Array, Draws
-from harness.core.errors import FitError
+from harness.core.errors import FitError, InputError
 from harness.core.formula import Formula
 
 
@@ -16,6 +18,36 @@ class Naming:
     rename: dict[str, str] = field(default_factory=dict)  # the model's name -> its own
     derive: dict[str, str] = field(default_factory=dict)  # the model's name -> a formula
     exchangeable: list[list[str]] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        variables: list[str],
+        rename: dict[str, str],
+        derive: dict[str, str],
+        exchangeable: list[list[str]],
+    ) -> "Naming":
+        """From a `rename` that may have elements, on either side."""
+        formulas = {name: own for name, own in rename.items() if variable_of(own) != own}
+        plain = {
+            n: own
+            for n, own in rename.items()
+            if n not in formulas and (n in variables or variable_of(n) == n)
+        }
+        for name in variables:
+            if count := sum(variable_of(key) == name != key for key in rename):
+                cells = [rename.get(f"{name}[{at + 1}]", "") for at in range(count)]
+                if not all(cells):
+                    raise InputError(
+                        f"rename must give {name}[1] to {name}[{count}], without a gap."
+                    )
+                formulas[name] = f"c({', '.join(cells)})"
+        return cls(
+            variables,
+            plain,
+            {n: f for n, f in formulas.items() if n in variables} | derive,
+            exchangeable,
+        )
 
     def own(self, name: str) -> str:
         return self.rename.get(name, name)
@@ -41,6 +73,11 @@ class Naming:
         for group in self.exchangeable:
             translated = relabelled(translated, group)
         return translated
+
+
+def spelling(name: str) -> str:
+    """The same for `b.dose`, `b_dose` and `bDose`."""
+    return re.sub(r"[._]", "", name.casefold())
 
 
 def relabelled(draws: Draws, group: Sequence[str]) -> Draws:

@@ -24,6 +24,8 @@ COMPILERS = {
 }
 COMPILER_PACKAGES = (COMPILERS.get(conda_platform(), "cxx-compiler"), "make 4.*")
 
+BUGS_SUFFIXES = (".bug", ".bugs", ".jags", ".jag", ".txt", ".model", ".mod", ".r")
+
 JACOBIAN = -1  # in place of a statement, for a term that an engine's own transform adds
 
 
@@ -42,6 +44,9 @@ class Engine:
     counts_from: int = 1  # its arrays' first index
     imputes: bool = False  # takes a blank response for one more unknown
     reserved: frozenset[str] = frozenset()  # names that it runs with an underscore after them
+    marks: tuple[
+        tuple[tuple[str, ...], str], ...
+    ] = ()  # suffixes of its files, and a pattern in them
     stored: bool = False  # its file holds draws, and not code
 
     @property
@@ -131,6 +136,7 @@ class Outline:
     reported: Values = field(default_factory=dict)  # at the starts, variables it cannot work out
     knows_support: bool = True  # false if the density may be finite where the model is not
     natural: bool = True  # whether the statements alone give the density of the parameters
+    predictions: list[str] = field(default_factory=list)  # variables that are drawn anew each time
     caveat: str = ""  # why a mismatch would prove nothing
 
 

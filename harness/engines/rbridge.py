@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,16 @@ def call(function: str, *arguments: Any) -> Any:
         for workspace in _watchers:
             workspace.reads.update(_ours["files_read"])
             workspace.unrepeatable.update(_ours["unseen_uses"])
+
+
+def for_r(function: Callable[..., Any]) -> Any:
+    """A function that R can call."""
+
+    def converting(*arguments: Any) -> Any:
+        answer = function(*map(_from_r, arguments))
+        return rinterface.NULL if answer is None else _to_r(answer)
+
+    return rinterface.rternalize(converting)
 
 
 def versions(*packages: str) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """A model's data, loaded and checked once for all engines."""
 
 import inspect
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from harness.core.draws import Array
 from harness.core.errors import InputError, describe, suggest
 from harness.core.folders import digest
+from harness.core.source import read_source
 from harness.core.usercode import forgetting_imports, load_function
 from harness.formats.data import read_table
 from harness.formats.table import Table
@@ -19,6 +21,10 @@ from harness.project import schema
 from harness.project.downloads import data_folder
 from harness.project.manifest import Project
 from harness.project.mentions import Mentions
+
+LOADER = re.compile(r"(.+\.(?:py|[Rr])):[\w.]+")
+
+RLoader = Callable[[str, list[str], dict[str, str]], Mapping[str, object]]
 
 
 @dataclass(frozen=True)
@@ -45,17 +51,33 @@ class Dataset:
 
 
 def load_dataset(
-    project: Project, model: schema.ModelSpec, override: Path | None, code: Mentions
+    project: Project,
+    model: schema.ModelSpec,
+    override: Path | None,
+    code: Mentions,
+    load_r: RLoader,
+    *,
+    partial: bool = False,
 ) -> Dataset:
-    """Columns that the code does not mention may be faulty."""
-    file, _, function = (model.data or "").rpartition(".py:")
-    if file and (dataset := _from_loader(project, f"{file}.py:{function}", override)):
-        origin: object = project.root / f"{file}.py"
+    """Columns that the code does not mention may be faulty. `partial` data, which is one
+    implementation's own, need not have all that the model's keys name."""
+    loader = LOADER.fullmatch(model.data or "")
+    if loader and (dataset := _from_loader(project, model, loader[0], override, load_r)):
+        origin: object = project.root / loader[1]
+        model = _about(model, dataset.values.__contains__) if partial else model
     elif path := override or (model.data and project.root / model.data):
-        origin, dataset = path, _from_table(read_table(Path(path)), model, code)
+        table = read_table(Path(path))
+        model = _about(model, table.find) if partial else model
+        origin, dataset = path, _from_table(table, model, code)
     else:
         origin, dataset = project.path, Dataset("no data", {})
     return replace(dataset, values=_checked(dataset.values, model, code, str(origin)))
+
+
+def _about(model: schema.ModelSpec, has: Callable[[str], object]) -> schema.ModelSpec:
+    kept = {key: list(filter(has, getattr(model, key))) for key in ("indices", "missing")}
+    columns = {name: kind for name, kind in model.columns.items() if has(name)}
+    return model.model_copy(update={**kept, "columns": columns, "coords": {}})
 
 
 def load_inits(project: Project, inits: schema.Inits) -> dict[str, Any]:
@@ -66,25 +88,39 @@ def load_inits(project: Project, inits: schema.Inits) -> dict[str, Any]:
     return {n: table.numbers(n, missing=True) for n in table.names if not table.is_text(n)}
 
 
-def _from_loader(project: Project, reference: str, override: Path | None) -> Dataset | None:
+def _from_loader(
+    project: Project,
+    model: schema.ModelSpec,
+    reference: str,
+    override: Path | None,
+    load_r: RLoader,
+) -> Dataset | None:
     """Call a loader with those of `file` and `folder` that it takes. None if it is bypassed."""
     offered = {"file": override and override.resolve(), "folder": data_folder(project)}
-    try:
-        with chdir(project.root), forgetting_imports(project.root):
-            loader = load_function(reference)
-            takes = inspect.signature(loader).parameters
-            if override and "file" not in takes:
-                return None
-            loaded = loader(**{name: path for name, path in offered.items() if name in takes})
-    except Exception as error:
-        raise InputError(describe(error, project.root)) from error
+    file, _, function = reference.rpartition(":")
+    if not file.endswith(".py"):
+        signature = rf"{re.escape(function)}\s*(<-|=)\s*function\s*\([^)]*\bfile\b"
+        if override and not re.search(signature, read_source(project.root / file)):
+            return None
+        paths = {name: str(path) for name, path in offered.items() if path}
+        loaded: Any = load_r(reference, model.r_packages, paths)
+    else:
+        try:
+            with chdir(project.root), forgetting_imports(project.root):
+                loader = load_function(reference)
+                takes = inspect.signature(loader).parameters
+                if override and "file" not in takes:
+                    return None
+                loaded = loader(**{name: path for name, path in offered.items() if name in takes})
+        except Exception as error:
+            raise InputError(describe(error, project.root)) from error
     if isinstance(loaded, Dataset):
         return loaded
     if not isinstance(loaded, Mapping):
         raise InputError(f"{reference} must return values by name, not {type(loaded).__name__}.")
     labels = {name: list(v) for name, v in loaded.items() if np.asarray(v).dtype.kind == "U"}
     values = {name: value for name, value in loaded.items() if name not in labels}
-    return Dataset(override.stem if override else loader.__name__, values, labels)
+    return Dataset(override.stem if override else function, values, labels)
 
 
 def _from_table(table: Table, model: schema.ModelSpec, code: Mentions) -> Dataset:

@@ -3,31 +3,35 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
 from math import ceil, prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
 
 from harness.core.errors import InputError, suggest
 from harness.core.folders import file_digest
 from harness.core.formula import Formula
 from harness.core.limits import check_size
-from harness.core.naming import Naming
 from harness.engines import ENGINES, runtime_of
 from harness.engines.fitting import FitRequest
 from harness.engines.lengthening import TOLERANCE, target_ess
-from harness.engines.port import Port
-from harness.engines.protocol import Lengths, Program
+from harness.engines.protocol import Lengths
 from harness.formats.coda import chain_files, is_coda_index
 from harness.project import schema
+from harness.project.candidates import Candidate, data_pair, on_one_simulation, port_of
+from harness.project.capturing import Capturer
 from harness.project.dataset import Dataset, load_dataset, load_inits
 from harness.project.manifest import Project
 from harness.project.mentions import mentions_of
-from harness.project.sources import needed_files
-from harness.tasks.cache import content_digest
-from harness.tasks.task import Runtime
+from harness.project.own_data import OwnData
+from harness.project.recognising import STORED, engine_of, is_script
+from harness.project.sources import CODE, needed_files
+from harness.runs.records import DataPair
+from harness.scripts.capture import Capture
+from harness.scripts.text import split_choice
 from harness.verdict.ledger import REFERENCES
 
 FIRST_DRAWS = 1000
@@ -55,27 +59,6 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """One implementation, ready to fit."""
-
-    spec: schema.ImplementationSpec
-    request: FitRequest
-    runtime: Runtime
-    digests: dict[str, str]  # of the files that it needs, its own first
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return tuple(self.digests)
-
-    @property
-    def identity(self) -> str:
-        """The same for copies: one engine, bytes, options and data, under whatever file names."""
-        port = self.request.port
-        given = port.program.data, port.program.options, port.naming
-        return content_digest([self.spec.engine, list(self.digests.values()), *given])
-
-
-@dataclass(frozen=True)
 class ModelPlan:
     name: str
     root: Path
@@ -85,22 +68,84 @@ class ModelPlan:
     tolerance: float
     candidates: dict[str, Candidate]  # none if the user's choices leave it none
     notes: list[str] = field(default_factory=list)
+    inferred: bool = False  # its variables were matched by name, and not listed
+
+    @cached_property
+    def data_pairs(self) -> list[DataPair]:
+        code = (n for n, each in self.candidates.items() if not each.request.port.engine.stored)
+        found = (data_pair(names, self.candidates, self.dataset) for names in combinations(code, 2))
+        return list(filter(None, found))
+
+    @property
+    def data_hashes(self) -> dict[str, str]:
+        """An implementation's own data is under its name."""
+        own = {
+            f"{name}: {key}": value
+            for name, each in self.candidates.items()
+            if each.own_data
+            for key, value in each.own_data.values.items()
+        }
+        return self.dataset.hashes() | Dataset("", own).hashes()
 
 
-def plan(project: Project, choices: Choices) -> list[ModelPlan]:
+def plan(project: Project, choices: Choices, capturer: Capturer | None = None) -> list[ModelPlan]:
+    """A project with scripts or with loaders in R needs the `capturer`."""
     models = project.select(choices.models)
     _require("preset", [choices.preset] if choices.preset else [], (
         name for model in models.values() for name in model.presets
     ))  # fmt: skip
+    capturer = capturer or Capturer(project.root, None)
     chosen = {name: _with_preset(project, name, choices.preset) for name in models}
+    scripts = {
+        (name, each): (spec, _sampling(models[name], spec, choices).time_limit)
+        for name, specs in chosen.items()
+        for each, spec in specs.items()
+        if is_script(
+            project.root, spec, has_data=bool(models[name].data or spec.data or choices.data)
+        )
+        and (choices.take(each, spec) or not spec.engine)
+    }
+    for script in scripts.values():
+        capturer.start(*script)
+    captures: dict[str, dict[str, Capture]] = {name: {} for name in models}
+    for (name, each), script in scripts.items():
+        captures[name][each] = capturer.capture(*script)
+    for name, specs in chosen.items():
+        for each, spec in specs.items():
+            specs[each] = _with_engine(
+                project, f"models.{name}.implementations.{each}", spec, captures[name].get(each)
+            )
     _require("engine or implementation", choices.engines, (
         word for specs in chosen.values() for name, spec in specs.items()
         for word in (spec.engine, name)
     ))  # fmt: skip
-    return [
-        _plan_model(project, name, {n: s for n, s in specs.items() if choices.take(n, s)}, choices)
+    taken = {
+        name: {n: s for n, s in specs.items() if choices.take(n, s)}
         for name, specs in chosen.items()
+    }
+    return [
+        _plan_model(project, name, taken[name], captures[name], choices, capturer)
+        for name in models
     ]
+
+
+def _with_engine(
+    project: Project, where: str, spec: schema.ImplementationSpec, capture: Capture | None
+) -> schema.ImplementationSpec:
+    if capture and spec.engine not in ("", capture.engine):
+        raise project.refuse(
+            where, f"{spec.file} fits its model in {capture.engine}, not {spec.engine}."
+        )
+    if capture and spec.data:
+        raise project.refuse(where, f"{spec.file} is a script, so it prepares its own data.")
+    engine = capture.engine if capture else spec.engine or engine_of(project.root / spec.file)
+    return spec.model_copy(update={"engine": engine or STORED})
+
+
+def _sampling(
+    model: schema.ModelSpec, spec: schema.ImplementationSpec, choices: Choices
+) -> schema.Sampling:
+    return model.sampling.overridden(spec.sampling, _chosen_sampling(choices))
 
 
 def _require(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -128,7 +173,12 @@ def _with_preset(
 
 
 def _plan_model(
-    project: Project, name: str, specs: dict[str, schema.ImplementationSpec], choices: Choices
+    project: Project,
+    name: str,
+    specs: dict[str, schema.ImplementationSpec],
+    captures: dict[str, Capture],
+    choices: Choices,
+    capturer: Capturer,
 ) -> ModelPlan:
     model, key = project.manifest.models[name], f"models.{name}"
     if not specs:
@@ -142,11 +192,22 @@ def _plan_model(
         (v for group in model.exchangeable for v in group),
         model.variables,
     )
+    captures, notes = on_one_simulation({n: each for n, each in captures.items() if n in specs})
     files = {
-        each: _files(project, f"{key}.implementations.{each}", spec) for each, spec in specs.items()
+        each: _files(project, f"{key}.implementations.{each}", spec, captures.get(each))
+        for each, spec in specs.items()
     }
-    code = mentions_of(project.root, model.implementations.values(), model.hook_files.values())
-    dataset = load_dataset(project, model, choices.data, code)
+    every = (
+        specs.get(each, spec)
+        for each, spec in model.implementations.items()
+        if each not in captures
+    )
+    readers = [spec for spec in every if spec.engine and not spec.data]
+    code = mentions_of(project.root, readers, model.hook_files.values())
+    dataset = load_dataset(project, model, choices.data, code, capturer.load_r)
+    if captures and not (model.data or choices.data):  # any model file gets the first script's
+        lender = next(iter(captures.values()))
+        dataset = Dataset(f"from {lender.place.file}", lender.data)
     if choices.data:  # published figures belong to the data they came from
         model = model.model_copy(update={"published": []})
     _known(project, f"{key}.dims", model.dims, model.variables)
@@ -162,17 +223,26 @@ def _plan_model(
         if each in REFERENCES:
             raise project.refuse(where, "this name is reserved.")
         _check_keys(project, where, model, spec)
-        sampling = model.sampling.overridden(spec.sampling, _chosen_sampling(choices))
+        sampling = _sampling(model, spec, choices)
         first_draws = ceil(FIRST_DRAWS * max(1, 4 / sampling.chains))
         lengths = Lengths(
             sampling.chains, sampling.warmup, sampling.draws or first_draws, sampling.thin
         )
+        source: Dataset | Capture = captures.get(each, dataset)
+        if spec.data:
+            own, code = (
+                model.model_copy(update={"data": spec.data}),
+                mentions_of(project.root, [spec], ()),
+            )
+            source = load_dataset(project, own, None, code, capturer.load_r, partial=True)
+        inits = load_inits(project, model.inits), load_inits(project, spec.inits)
         try:
             check_size(lengths.iterations * least_scalars)
+            port = port_of(model, spec, source, inits)
         except InputError as error:
             raise project.refuse(where, str(error)) from None
         request = FitRequest(
-            _port(project, where, model, spec, dataset),
+            port,
             lengths,
             None if sampling.draws else sampling.ess or target_ess(tolerance),
             sampling.time_limit,
@@ -180,8 +250,12 @@ def _plan_model(
         )
         runtime = runtime_of(spec.engine, tuple(model.r_packages))
         digests = {file: file_digest(project.root / file) for file in files[each]}
-        candidates[each] = Candidate(spec, request, runtime, digests)
-    return ModelPlan(name, project.root, model, dataset, coords, tolerance, candidates)
+        values = source.data if isinstance(source, Capture) else dict(source.values)
+        own_data = None if source is dataset else OwnData(spec.file, values)
+        candidates[each] = Candidate(
+            spec, request, runtime, project.root, digests, own_data, captures.get(each)
+        )
+    return ModelPlan(name, project.root, model, dataset, coords, tolerance, candidates, notes)
 
 
 def _check_keys(
@@ -205,38 +279,14 @@ def _chosen_sampling(choices: Choices) -> schema.Sampling:
         raise InputError(f"{problem['loc'][0]}: {problem['msg']}.") from None
 
 
-def _port(
-    project: Project,
-    where: str,
-    model: schema.ModelSpec,
-    spec: schema.ImplementationSpec,
-    dataset: Dataset,
-) -> Port:
-    reserved = {name: f"{name}_" for name in ENGINES[spec.engine].reserved & {*model.variables}}
-    naming = Naming(model.variables, reserved | spec.rename, spec.derive, model.exchangeable)
-    shift = ENGINES[spec.engine].counts_from == 0
-    data = {
-        name: np.asarray(value - 1) if shift and name in model.indices else value
-        for name, value in dataset.values.items()
-    }
-    lookalikes = {name: data[header] for name, header in dataset.aliases.items()}
-    renamed = {own: data.pop(name) for name, own in spec.rename.items() if name in data}
-    renamed |= {
-        own: lookalikes.pop(name) for name, own in spec.rename.items() if name in lookalikes
-    }
-    given = {naming.own(name): value for name, value in load_inits(project, model.inits).items()}
-    given |= load_inits(project, spec.inits)
-    try:
-        inits = {name: np.asarray(value, dtype=float) for name, value in given.items()}
-    except (TypeError, ValueError):
-        raise project.refuse(where, "inits must be numbers or regular arrays of them.") from None
-    program = Program(
-        spec.engine, spec.file, data | renamed, naming.outputs(), spec.options, inits, lookalikes
-    )
-    return Port(program, naming)
-
-
-def _files(project: Project, where: str, spec: schema.ImplementationSpec) -> tuple[str, ...]:
+def _files(
+    project: Project, where: str, spec: schema.ImplementationSpec, capture: Capture | None
+) -> tuple[str, ...]:
+    if capture:  # its data has been read already
+        code = needed_files(project.root, filter(None, [split_choice(spec.file)[0], capture.file]))
+        return tuple(
+            name for name in code if Path(name).suffix.lower() in CODE or name == capture.file
+        )
     for file in (spec.file, *spec.files):
         _exists(project, where, file)
     main = project.root / spec.file

@@ -39,9 +39,11 @@ class Tuning(Section):
 
 
 class ImplementationSpec(Tuning):
-    engine: str
+    engine: str = ""  # by default, whichever its file is for
     file: str
     files: list[str] = []
+    data: str | None = None
+    arguments: list[str] = []
     expect: Expectation = "agree"
     because: str = ""
     rename: dict[str, str] = {}

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-CODE = {".py", ".r", ".stan", ".stanfunctions"}
+from harness.core.source import read_source
+
+CODE = {".py", ".r", ".ipynb", ".rmd", ".qmd", ".bug", ".bugs", ".jags", ".stan", ".stanfunctions"}
 MENTION = re.compile(r"""["']([^"'\n]{1,200})["']|#include\s+<?([^\s>"]+)""")
 IMPORT = re.compile(r"^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(\([^)]*\)|.*)", re.MULTILINE)
 
@@ -33,10 +35,10 @@ def needed_files(root: Path, names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _mentions(path: Path) -> Iterator[str]:
-    text = path.read_text("utf-8", "replace")
+    text = read_source(path)
     for quoted, included in MENTION.findall(text):
         yield quoted or included
-    for package, names in IMPORT.findall(text) if path.suffix == ".py" else ():
+    for package, names in IMPORT.findall(text) if path.suffix in (".py", ".ipynb", ".qmd") else ():
         for name in re.findall(r"[\w.]+", names):
             parts = f"{package}.{name}".strip(".").split(".")
             for depth in range(1, len(parts) + 1) if parts[0] != "harness" else ():

@@ -78,6 +78,15 @@ class DensityPair(BaseModel):
     unproven: list[str] = []  # variables that a match says nothing of
 
 
+class DataPair(BaseModel):
+    """Two implementations that do not share their data."""
+
+    first: str
+    second: str
+    differences: list[str] = []
+    simulated: bool = False  # and not to the same values, or only by our lending one's to the other
+
+
 class Densities(BaseModel):
     """All that comparing a model's log densities found."""
 
@@ -162,6 +171,7 @@ class Model(BaseModel):
     implementations: dict[str, Implementation]
     pairs: list[Pair] = []
     densities: list[DensityPair] = []
+    data: list[DataPair] = []
     parameters: dict[str, dict[str, Estimate]] = {}  # key scalar -> implementation -> estimate
     published: list[Published] = []
     errata: list[str] = []  # known errors in the model's sources

@@ -35,6 +35,7 @@ TRANSPARENT = {
         "shapefile",
         "tqdm",
     ),
+    *("pymc3", "theano", "aesara", "bambi", "cmdstanpy", "pystan", "stan", "cloudpickle"),
     *sys.stdlib_module_names - {"sqlite3", "dbm", "shelve", "ctypes", "subprocess", "glob"},
 } - {"socket", "urllib", "http", "multiprocessing", "fnmatch"}
 UNSEEN = {
@@ -66,7 +67,9 @@ class Inputs:
             if _changed_since(path, self._since):
                 reasons.add(f"{path.name} changed while it ran")
             if path.suffix == ".py" and path.is_file():
-                reasons.update(f"{path.name} uses {name}" for name in _unseen_in(path, paths))
+                reasons.update(
+                    f"{path.name} uses {name}" for name in unseen_in(path.read_bytes(), paths)
+                )
         if reasons:
             print(f"This result will not be reused: {'; '.join(sorted(reasons))}.")
             return None
@@ -108,11 +111,11 @@ def _changed_since(path: Path, since: int) -> bool:
     return False
 
 
-def _unseen_in(source: Path, users_files: set[Path]) -> Iterator[str]:
-    """What a Python file mentions that could read something without Python's `open`."""
+def unseen_in(code: str | bytes, users_files: Iterable[Path]) -> Iterator[str]:
+    """What Python code mentions that could read something without Python's `open`."""
     own = {part.removesuffix(".py") for path in users_files for part in path.parts[-3:]}
     with suppress(SyntaxError, ValueError):  # it never ran
-        for node in ast.walk(ast.parse(source.read_bytes())):
+        for node in ast.walk(ast.parse(code)):
             match node:
                 case ast.Attribute(attr=name) if name in UNSEEN:
                     yield name

@@ -77,6 +77,9 @@ class Queue:
         if not any(error):
             cache.prune()
 
+    def announce(self, label: str, news: str) -> None:
+        self._watcher(label, news)
+
     def submit(
         self, label: str, task: Task[Any, Value], counsel: Counsel = lambda question: None
     ) -> Future[Finished[Value]]:

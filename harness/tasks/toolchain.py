@@ -4,7 +4,10 @@ import asyncio
 import os
 import shutil
 import subprocess
+import sys
+import time
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -53,6 +56,36 @@ def ensure(packages: tuple[str, ...], progress: Progress) -> Path:
     return prefix
 
 
+def available(packages: tuple[str, ...], wanted: list[str]) -> list[str]:
+    """Those of `wanted` that conda-forge can add to these. The answer is kept for a day."""
+    if not wanted or location((*packages, *wanted)).exists() or conda_platform().startswith("win"):
+        return wanted
+    import rattler.exceptions
+
+    prefix = location((*packages, *wanted))
+    memo = own_folder(prefix.with_name(DOWNLOADS)) / f"{prefix.name}.available"
+    if memo.exists() and time.time() - memo.stat().st_mtime < 86400:
+        return memo.read_text("utf-8").split()
+
+    def solves(more: list[str]) -> bool:
+        try:
+            asyncio.run(_solve([*packages, *more], prefix))
+        except rattler.exceptions.SolverError:
+            return False
+        return True
+
+    found: list[str] = []
+    try:
+        for more in [wanted, *([name] for name in wanted)]:
+            if not {*more} <= {*found} and solves(found + more):
+                found += more
+    except Exception as error:  # offline, a script may do without them
+        print(f"conda-forge could not be asked for {', '.join(wanted)}: {error}", file=sys.stderr)
+        return []
+    memo.write_text(" ".join(found), "utf-8")
+    return found
+
+
 def environment(prefix: Path) -> dict[str, str]:
     """The variables that activating the prefix would give, free of the user's own R."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
@@ -68,6 +101,17 @@ def environment(prefix: Path) -> dict[str, str]:
     }
     listed = subprocess.run(["bash", "-c", ACTIVATE], env=clean, capture_output=True, check=True)
     return dict(line.split("=", 1) for line in os.fsdecode(listed.stdout).split("\0") if line)
+
+
+async def _solve(specs: list[str], prefix: Path) -> Any:
+    import rattler
+
+    return await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=prefix.parent / DOWNLOADS / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
 
 
 def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
@@ -86,14 +130,8 @@ def _install(specs: list[str], prefix: Path, progress: Progress) -> None:
             progress(f"installing [{'#' * filled:-<10}]")
 
     async def install(staging: Path) -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            specs,
-            gateway=rattler.Gateway(cache_dir=prefix.parent / DOWNLOADS / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
         await rattler.install(
-            records,
+            await _solve(specs, prefix),
             staging,
             alternative_target_prefix=prefix,
             cache_dir=prefix.parent / DOWNLOADS / "packages",

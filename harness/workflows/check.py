@@ -5,23 +5,22 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from harness.project.manifest import open_project
-from harness.project.planner import Choices, ModelPlan, plan
+from harness.project.planner import Choices, ModelPlan
 from harness.runs.folder import writing_run
 from harness.runs.records import Run
-from harness.tasks.queue import Resources
+from harness.tasks.queue import Queue, Resources
 from harness.workflows.examine import Examination
 from harness.workflows.publish import new_run, publish
-from harness.workflows.schedule import examine_all
+from harness.workflows.schedule import Source, examine_all, plan_all
 
 
 def check_models(
-    manifest: Path | None, choices: Choices, resources: Resources, out: Path | None, command: str
+    source: Source, choices: Choices, resources: Resources, out: Path | None, command: str
 ) -> Run:
     started = time.time()
-    with writing_run(out) if out else nullcontext() as folder:
-        examinations = [_examination(each) for each in plan(open_project(manifest), choices)]
-        run = new_run(examine_all(examinations, resources, folder), command, started)
+    with writing_run(out) if out else nullcontext() as folder, Queue(resources) as queue:
+        examinations = [_examination(each) for each in plan_all(source, choices, queue)]
+        run = new_run(examine_all(examinations, queue, folder), command, started)
         if folder:
             publish(run, folder)
     return run

@@ -6,12 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.checks.protocol import Scope
+from harness.core.columns import variable_of
 from harness.core.contrast import FALSE_ALARMS
 from harness.core.draws import Draws
 from harness.core.errors import InputError, suggest
 from harness.core.layout import Layout, align
+from harness.core.naming import Naming
 from harness.engines.lengthening import TOLERANCE
 from harness.formats.draws import as_draws, read_draws
+from harness.project.matching import MAX_FITS, MODEL, parse_renames, renamed
 from harness.runs.folder import PREVIOUS, owned_files, writing_run
 from harness.runs.records import Implementation, Model, Run
 from harness.tasks.cache import content_digest
@@ -19,9 +22,6 @@ from harness.verdict.ledger import REFERENCES, Entrant
 from harness.workflows.assess import assess
 from harness.workflows.brief import Brief
 from harness.workflows.publish import new_run, publish
-
-MODEL = "comparison"
-MAX_FITS = 20  # the pairs grow as its square
 
 
 def name_paths(paths: Sequence[Path]) -> dict[str, Path]:
@@ -49,6 +49,7 @@ def compare_fits(
     command: str,
     variables: Sequence[str] = (),
     tolerance: float | None = None,
+    renames: Sequence[str] = (),
 ) -> Run:
     """Each source is a path, or draws in memory."""
     started = time.time()
@@ -62,7 +63,13 @@ def compare_fits(
             raise InputError(f"The name '{reserved.pop()}' is reserved.")
         if tolerance is not None and not 0 < tolerance <= 1:
             raise InputError(f"The tolerance must be above 0 and at most 1, not {tolerance}.")
-        layout = align({name: _read(name, source, variables) for name, source in sources.items()})
+        fits = {
+            n: read_draws(s) if isinstance(s, Path) else as_draws(s, n) for n, s in sources.items()
+        }
+        own = renamed(parse_renames(renames), {name: fit.values for name, fit in fits.items()})
+        layout = align(
+            {name: _chosen(name, fit, own[name], variables) for name, fit in fits.items()}
+        )
         if layout.misfits:
             raise InputError(next(iter(layout.misfits.values())))
         if strangers := [name for name in sources if name not in layout.fits]:
@@ -97,8 +104,12 @@ def _was_written_to(out: Path, source: Path) -> bool:
     )
 
 
-def _read(name: str, source: object, variables: Sequence[str]) -> Draws:
-    draws = read_draws(source) if isinstance(source, Path) else as_draws(source, name)
+def _chosen(name: str, draws: Draws, rename: dict[str, str], variables: Sequence[str]) -> Draws:
+    if rename:
+        new = Naming.of(list(rename), rename, {}, []).translate(draws)
+        gone = {variable_of(old) for old in rename.values()}
+        kept = {variable: array for variable, array in draws.values.items() if variable not in gone}
+        draws = replace(draws, values=kept | new.values, dims=draws.dims | new.dims)
     for variable in variables:
         if variable not in draws.values:
             raise InputError(f"{name} has no '{variable}'. {suggest(variable, draws.values)}")

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from harness.checks.density.request import DensityRequest, compare_densities
 from harness.checks.protocol import Scope
@@ -16,7 +15,8 @@ from harness.core.folders import file_name
 from harness.core.source import read_source
 from harness.engines.fitting import Fit, fit
 from harness.engines.serving import serve
-from harness.project.planner import Candidate, ModelPlan
+from harness.project.candidates import Candidate
+from harness.project.planner import ModelPlan
 from harness.project.sources import CODE, needed_files
 from harness.runs.baseline import ModelBaseline
 from harness.runs.records import Densities, Implementation, Model
@@ -44,7 +44,14 @@ class Examination:
             n: Entrant(each.identity, each.spec.expect) for n, each in self.plan.candidates.items()
         }
         variables = tuple(dict.fromkeys(map(variable_of, self.plan.spec.variables)))
-        return Scope(entrants, variables, self.plan.tolerance, self.evidence, false_alarms)
+        return Scope(
+            entrants,
+            variables,
+            self.plan.tolerance,
+            self.evidence,
+            false_alarms,
+            self.plan.data_pairs,
+        )
 
 
 def submit_fits(
@@ -59,7 +66,7 @@ def submit_fits(
             found = None if future.cancelled() or future.exception() else future.result().value
             muster.arrive(name, found.shapes if found else None)
 
-        task = _task(plan, name, fit, plan.candidates[name].request)
+        task = plan.candidates[name].task(fit, plan.candidates[name].request)
         future = queue.submit(f"{plan.name}/{name}", task, partial(muster.objection, name))
         future.add_done_callback(ended)
         return future
@@ -80,10 +87,10 @@ def densities_of(
     draws = {name: kept for name in able if name in fits and (kept := fits[name].parameters)}
     task = Task(
         compare_densities,
-        DensityRequest(plan.spec.variables, plan.spec.exchangeable, without, draws),
+        DensityRequest(plan.spec.variables, plan.spec.exchangeable, without, draws, plan.inferred),
         Runtime(compare_densities.__module__),
         plan.root,
-        guests={name: _task(plan, name, serve, ports[name]) for name in able},
+        guests={name: plan.candidates[name].task(serve, ports[name]) for name in able},
     )
     found = queue.submit(f"{plan.name} (log densities)", task).result()
     return found.value or Densities(absent=without, broken=dict.fromkeys(able, found.error))
@@ -122,19 +129,6 @@ def conclude(
     return model
 
 
-def _task(plan: ModelPlan, name: str, function: Any, request: Any) -> Task[Any, Any]:
-    """In the process that this implementation needs."""
-    candidate = plan.candidates[name]
-    return Task(
-        function,
-        request,
-        candidate.runtime,
-        plan.root,
-        candidate.files,
-        candidate.request.time_limit,
-    )
-
-
 def _assessed(queue: Queue, plan: ModelPlan, brief: Brief) -> tuple[Model, Path]:
     files = needed_files(plan.root, plan.spec.hook_files.values())
     task = Task(
@@ -151,7 +145,8 @@ def _record(plan: ModelPlan, fits: Mapping[str, Fit], densities: Densities) -> M
     return Model(
         title=plan.spec.title,
         dataset=plan.dataset.name,
-        data_hashes=plan.dataset.hashes(),
+        data_hashes=plan.data_hashes,
+        data=plan.data_pairs,
         folder=file_name(plan.name),
         tolerance=plan.tolerance,
         errata=plan.spec.errata,

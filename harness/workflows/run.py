@@ -3,16 +3,15 @@
 import time
 from pathlib import Path
 
-from harness.project.manifest import open_project
-from harness.project.planner import Choices, ModelPlan, plan
+from harness.project.planner import Choices, ModelPlan
 from harness.runs.baseline import Baseline, read_baseline
 from harness.runs.folder import writing_run
 from harness.runs.records import Run
-from harness.tasks.queue import Resources
+from harness.tasks.queue import Queue, Resources
 from harness.verdict.ledger import Evidence
 from harness.workflows.examine import Examination
 from harness.workflows.publish import new_run, publish
-from harness.workflows.schedule import examine_all, unchecked
+from harness.workflows.schedule import Source, examine_all, plan_all, unchecked
 
 REMOVED = (
     "The baseline has this model, but the manifest does not. "
@@ -21,7 +20,7 @@ REMOVED = (
 
 
 def run_models(
-    manifest: Path | None,
+    source: Source,
     choices: Choices,
     resources: Resources,
     out: Path,
@@ -29,11 +28,10 @@ def run_models(
     baseline_file: Path | None = None,
 ) -> Run:
     started = time.time()
-    with writing_run(out) as folder:
-        project = open_project(manifest)
+    with writing_run(out) as folder, Queue(resources) as queue:
         baseline = read_baseline(baseline_file) if baseline_file else None
-        examinations = [_examination(each, baseline) for each in plan(project, choices)]
-        models = examine_all(examinations, resources, folder)
+        examinations = [_examination(each, baseline) for each in plan_all(source, choices, queue)]
+        models = examine_all(examinations, queue, folder)
         if baseline and choices.all_models:
             models |= {name: unchecked(REMOVED) for name in baseline.models if name not in models}
         run = new_run(models, command, started, choices.seed, choices.preset)

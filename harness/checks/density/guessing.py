@@ -3,7 +3,6 @@
 A guess may prove two models the same, but never different: it may be the guess that is wrong.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice, product
@@ -11,6 +10,7 @@ from itertools import islice, product
 from harness.checks.density.side import Side, Unable
 from harness.checks.density.standardising import standardised
 from harness.checks.density.view import View, view_of
+from harness.core.naming import spelling
 
 Pairs = list[tuple[str, str]]  # a name on each side
 Views = tuple[View, View]
@@ -40,8 +40,8 @@ def guesses(first: Side, second: Side, listed: Pairs) -> Iterator[Views]:
 def _extras(first: Side, second: Side, listed: Pairs) -> Iterator[Pairs]:
     taken = {name for name, _ in listed}
     ours, theirs = (_spare(side, taken) for side in (first, second))
-    by_spelling = {_spelling(name): name for name in theirs}
-    twins = {name: name if name in theirs else by_spelling.get(_spelling(name)) for name in ours}
+    by_spelling = {spelling(name): name for name in theirs}
+    twins = {name: name if name in theirs else by_spelling.get(spelling(name)) for name in ours}
     named = [
         (name, twin)
         for name, twin in twins.items()
@@ -86,7 +86,3 @@ def _by_shape(view: View, other: View, offer: Callable[[View], list[str]]) -> It
     choices = islice(product(*options.values()), 1000)
     distinct = (choice for choice in choices if len(set(choice)) == len(choice))
     return (list(zip(options, choice, strict=True)) for choice in islice(distinct, MAX_GUESSES))
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[._]", "", name.casefold())

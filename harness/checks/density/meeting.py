@@ -10,10 +10,12 @@ from harness.checks.density.pair import Pairing
 from harness.checks.density.request import DensityRequest
 from harness.checks.density.side import Broken, Side
 from harness.checks.density.survey import centres
-from harness.core.errors import FitError, describe
+from harness.core.errors import FitError, describe, joined
 from harness.engines.serving import Served
 from harness.runs.records import Densities, DensityPair
 from harness.tasks.task import Workspace
+
+MAX_DROPPED = 10  # scalars, which may have to be integrated out
 
 
 def compare_all(request: DensityRequest, workspace: Workspace) -> Densities:
@@ -53,10 +55,33 @@ def _is_full_match(pair: DensityPair | None) -> bool:
     return pair is not None and pair.result == "match" and not pair.unproven
 
 
+def _two_meanings(first: Side, second: Side, pair: DensityPair, variables: list[str]) -> str:
+    """A hint, if the densities match without the variables at fault."""
+    suspects = [name for name in pair.variables if name in variables]
+    for dropped in [suspects, *([name] for name in suspects[:3] if len(suspects) > 1)]:
+        rest = [name for name in variables if name not in dropped]
+        cheap = pair.kind == "formula" or sum(map(first.width, dropped)) <= MAX_DROPPED
+        if (
+            dropped
+            and rest
+            and cheap
+            and Pairing(first, second, rest, []).compare().result == "match"
+        ):
+            options = " ".join(f"--variable {name}" for name in rest[:5]) + " ..." * (len(rest) > 5)
+            return (
+                f" The name {joined(dropped)} may mean two things, since the rest match without it. "
+                f"If so, choose the variables: {options}."
+            )
+    return ""
+
+
 def _compare(first: Side, second: Side, request: DensityRequest, found: Densities) -> DensityPair:
     try:
         with np.errstate(all="ignore"):
-            return Pairing(first, second, request.variables, request.exchangeable).compare()
+            pair = Pairing(first, second, request.variables, request.exchangeable).compare()
+            if request.inferred and pair.result == "mismatch":
+                pair.detail += _two_meanings(first, second, pair, request.variables)
+            return pair
     except Broken as error:
         found.broken.setdefault(error.side, str(error))
         detail = f"The log density of {error.side} could not be checked. {error}"

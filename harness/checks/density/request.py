@@ -13,6 +13,7 @@ class DensityRequest:
     exchangeable: list[list[str]]
     without: list[str]  # the implementations that are known to have no density, and are no guests
     draws: dict[str, ParameterDraws]  # of the implementations that have been fitted
+    inferred: bool = False  # the variables were matched by name, and not listed
 
 
 def compare_densities(request: DensityRequest, workspace: Workspace) -> Densities:

@@ -12,7 +12,7 @@ import numpy as np
 
 from harness.core.draws import Values
 from harness.core.errors import FitError, suggest
-from harness.core.source import Rewrite, read_source
+from harness.core.source import Rewrite, place_at, read_source
 from harness.engines.bugs import syntax
 from harness.engines.bugs.syntax import Call, Expression, Loop, Name, Relation, Statement, written
 from harness.engines.bugs.unrolling import Instance, Unrolled
@@ -218,7 +218,10 @@ class Translator:
     def _rewrites(self, original: syntax.Program) -> Iterator[Rewrite]:
         before, after = _by_line(original), _by_line(self.program)
         for line, reasons in sorted(self._reasons.items()):
-            yield Rewrite(self.file, line, before[line], after.get(line, ""), "; ".join(reasons))
+            place = place_at(self.file, line)
+            yield Rewrite(
+                place.file, place.line, before[line], after.get(line, ""), "; ".join(reasons)
+            )
 
 
 def _data_for(parsed: syntax.Program, program: Program) -> Values:

@@ -1,6 +1,6 @@
 """BUGS programs, run in JAGS's own library."""
 
-from harness.engines.protocol import COMPILER_PACKAGES, Engine
+from harness.engines.protocol import BUGS_SUFFIXES, COMPILER_PACKAGES, Engine
 
 ENGINE = Engine(
     "jags",
@@ -10,4 +10,5 @@ ENGINE = Engine(
     packages=("jags 4.3.2.*", *COMPILER_PACKAGES),
     compiles=True,
     imputes=True,
+    marks=((BUGS_SUFFIXES, r"(?s)\A[^\"']*\bmodel\s*;?\s*\{.*~"), (BUGS_SUFFIXES[:4], "")),
 )

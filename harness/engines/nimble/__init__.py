@@ -1,6 +1,6 @@
 """NIMBLE models, from `nimbleCode` or a BUGS file."""
 
-from harness.engines.protocol import COMPILER_PACKAGES, R_PACKAGES, Engine
+from harness.engines.protocol import BUGS_SUFFIXES, COMPILER_PACKAGES, R_PACKAGES, Engine
 
 # Words of C++ and R that a BUGS program may have for a variable, and NIMBLE may not.
 RESERVED = """auto bool break case catch char class const continue default delete do double else
@@ -21,4 +21,8 @@ ENGINE = Engine(
     compiles=True,
     imputes=True,
     reserved=frozenset(RESERVED.split()),
+    marks=(
+        ((".r",), r"nimbleCode\b"),
+        (BUGS_SUFFIXES[:-1], r"\b(car\.normal|dcar_\w+|ranked)\(|~.*\b(sd|var|cov) *="),
+    ),
 )

@@ -10,4 +10,5 @@ ENGINE = Engine(
     compiles=True,
     counts_from=0,
     extra=("numpyro", "funsor"),
+    marks=(((".py",), r"(?ms)numpyro.*^def model\("),),
 )

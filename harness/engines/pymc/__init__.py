@@ -10,4 +10,5 @@ ENGINE = Engine(
     compiles=True,
     imputes=True,
     counts_from=0,
+    marks=(((".py",), r"(?m)^def make_model\("),),
 )

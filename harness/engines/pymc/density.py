@@ -130,6 +130,7 @@ def _with_places(make_model: Callable[[], Any], file: str) -> tuple[Any, dict[st
 
     with patch.object(pm.Model, "add_named_variable", add_and_note):
         model = make_model()
+    places |= vars(model).get("places", {})  # a script's were noted as it ran
     return model, {name: places.get(name) or place_at(file, 1) for name in model.named_vars}
 
 

@@ -8,4 +8,5 @@ ENGINE = Engine(
     cost=1,
     options=None,
     counts_from=0,
+    marks=(((".py",), r"(?m)^def sample\(\s*data\b"),),
 )

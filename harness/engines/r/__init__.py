@@ -9,4 +9,5 @@ ENGINE = Engine(
     options=None,
     packages=R_PACKAGES,
     embeds_r=True,
+    marks=(((".r",), r"(?m)^sample\s*(<-|=)\s*function"),),
 )

@@ -9,4 +9,5 @@ ENGINE = Engine(
     options=("adapt_delta", "max_treedepth", "metric", "step_size"),
     packages=("cmdstan 2.39.0.*", *COMPILER_PACKAGES),
     compiles=True,
+    marks=(((".stan",), ""),),
 )

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.core.errors import FitError
 from harness.core.folders import digest, file_digest
-from harness.core.source import Rewrite, read_source
+from harness.core.source import Rewrite, place_at, read_source
 from harness.engines.server import call
 from harness.engines.stan.modernising import modernised, without_comments
 from harness.tasks.task import Workspace
@@ -34,7 +34,13 @@ class Stanc:
             copy.write_text(modern := modernised(text), encoding="utf-8")
             lines = zip(without_comments(text).split("\n"), modern.split("\n"), strict=True)
             self.rewrites = [
-                Rewrite(file, line, old.strip(), new.strip(), "Stan 2.33 removed this syntax")
+                Rewrite(
+                    (at := place_at(file, line)).file,
+                    at.line,
+                    old.strip(),
+                    new.strip(),
+                    "Stan 2.33 removed this syntax",
+                )
                 for line, (old, new) in enumerate(lines, 1)
                 if old != new
             ]

@@ -78,6 +78,7 @@ class StanDensity(Density):
             np.repeat([JACOBIAN, *map(lines.index, places)], slots),
             {name: place for name in shapes if (place := _definition(name, lines, info))},
             starts,
+            predictions=sorted(random),
             natural="_jacobian" not in text,  # such functions add to Stan's own Jacobian
             caveat=self._caveat(
                 StanServer(executable, data, DATA_SEED + 1, len(places) + 1), starts

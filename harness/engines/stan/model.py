@@ -89,7 +89,11 @@ class StanProgram(Implementation):
                     + suggest(name, self.program.data)
                 )
             # Stan has no missing integers: it gets zeros there, and the mask `<name>_missing`.
-            values = np.nan_to_num(given[name] * 1)
+            values = np.nan_to_num(given[name] * 1, posinf=np.inf, neginf=-np.inf)
+            if np.isnan(given[name]).any() and not any(n.endswith("_missing") for n in given):
+                raise FitError(f"'{name}' has a missing value, which Stan cannot take.")
+            if values.size == 1:  # R does not tell a scalar from a vector of one
+                values = np.reshape(values, (1,) * declared["dimensions"])
             whole = declared["type"] == "int" and not (values % 1).any()
             inputs[name] = values.astype(int) if whole else values
         return inputs

@@ -1,0 +1,137 @@
+"""One implementation, from its entry in the manifest to what its engine is given."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.core.draws import Values
+from harness.core.errors import InputError
+from harness.core.naming import Naming
+from harness.engines import ENGINES
+from harness.engines.fitting import FitRequest
+from harness.engines.port import Port
+from harness.engines.protocol import Program
+from harness.project import schema
+from harness.project.dataset import Dataset
+from harness.project.own_data import OwnData, counterparts, differences
+from harness.runs.records import DataPair
+from harness.scripts.capture import Capture
+from harness.tasks.cache import content_digest
+from harness.tasks.task import Runtime, Task
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One implementation, ready to fit."""
+
+    spec: schema.ImplementationSpec
+    request: FitRequest
+    runtime: Runtime
+    root: Path
+    digests: dict[str, str]  # of the files that it needs, its own first
+    own_data: OwnData | None = None  # unless it has the model's
+    capture: Capture | None = None  # if it comes from a script
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(self.digests)
+
+    @property
+    def monitors(self) -> list[str]:
+        return self.capture.monitors if self.capture else []
+
+    @property
+    def identity(self) -> str:
+        """The same for copies: one engine, bytes, options and data, under whatever file names."""
+        port = self.request.port
+        given = port.program.data, port.program.options, port.naming
+        made = port.generated and [port.generated.text, self.own_data and self.own_data.values]
+        return content_digest([self.spec.engine, made or list(self.digests.values()), *given])
+
+    def task(self, function: Any, request: Any) -> Task[Any, Any]:
+        """In the process that this implementation needs."""
+        return Task(function, request, self.runtime, self.root, self.files, self.request.time_limit)
+
+
+def port_of(
+    model: schema.ModelSpec,
+    spec: schema.ImplementationSpec,
+    source: Dataset | Capture,
+    inits: tuple[dict[str, Any], dict[str, Any]],
+) -> Port:
+    """`inits` are the model's and the implementation's."""
+    reserved = {name: f"{name}_" for name in ENGINES[spec.engine].reserved & {*model.variables}}
+    naming = Naming.of(model.variables, reserved | spec.rename, spec.derive, model.exchangeable)
+    given = {naming.own(name): value for name, value in inits[0].items()} | inits[1]
+    try:
+        starts = {name: np.asarray(value, dtype=float) for name, value in given.items()}
+    except (TypeError, ValueError):
+        raise InputError("inits must be numbers or regular arrays of them.") from None
+    if isinstance(source, Capture):
+        file, data = source.file or source.place.file, {} if source.sealed else source.data
+        options = source.options | spec.options
+        program = Program(spec.engine, file, data, naming.outputs(), options, source.inits | starts)
+        return Port(program, naming, source.generated)
+    shift = ENGINES[spec.engine].counts_from == 0
+    data = {
+        name: np.asarray(value - 1) if shift and name in model.indices else value
+        for name, value in source.values.items()
+    }
+    lookalikes = {name: data[header] for name, header in source.aliases.items()}
+    renamed = {own: data.pop(name) for name, own in spec.rename.items() if name in data}
+    renamed |= {own: lookalikes.pop(n) for n, own in spec.rename.items() if n in lookalikes}
+    program = Program(
+        spec.engine, spec.file, data | renamed, naming.outputs(), spec.options, starts, lookalikes
+    )
+    return Port(program, naming)
+
+
+def on_one_simulation(captures: dict[str, Capture]) -> tuple[dict[str, Capture], list[str]]:
+    """Give all the scripts one's simulated data, where their arrays correspond. Also notes."""
+    simulating = {name: each for name, each in captures.items() if each.simulated}
+    if not simulating:
+        return captures, []
+    giver = max(simulating, key=lambda name: simulating[name].sealed)  # which can take none
+    offered = {name: simulating[giver].data[name] for name in simulating[giver].simulated}
+    shared, notes = dict(captures), []
+    for name, each in simulating.items():
+        twins = (
+            None
+            if each.sealed or name == giver
+            else counterparts(each.simulated, each.data, offered)
+        )
+        notes.append(f"{name} simulates its data ({', '.join(each.simulated):.200}).")
+        if twins and {*twins.values()} == {*offered}:
+            taken: Values = {n: offered[t].reshape(each.data[n].shape) for n, t in twins.items()}
+            if not all(np.array_equal(each.data[n], value) for n, value in taken.items()):
+                shared[name] = replace(each, data=each.data | taken, borrowed=True)
+                notes[-1] += f" It was given that of {giver} instead."
+    return shared, [" ".join(notes)]
+
+
+def data_pair(
+    names: tuple[str, str], candidates: dict[str, Candidate], shared: Dataset
+) -> DataPair | None:
+    """None if both have the model's data."""
+    pair = [candidates[name] for name in names]
+    if not any(each.own_data for each in pair):
+        return None
+    sides = [each.own_data or OwnData(each.spec.file, dict(shared.values)) for each in pair]
+    simulated = any(each.capture and each.capture.simulated for each in pair)
+    lent = any(each.capture and each.capture.borrowed for each in pair)
+    found = differences(*sides)
+    # One seed gives the same numbers twice in one language, and then the data is as good as real.
+    drawn = [
+        [side.values[n].ravel() * 1.0 for n in each.capture.simulated]
+        for side, each in zip(sides, pair, strict=True)
+        if each.capture
+    ]
+    alike = len(drawn) < 2 or len({frozenset(map(content_digest, own)) for own in drawn}) == 1
+    return DataPair(
+        first=names[0],
+        second=names[1],
+        differences=found,
+        simulated=simulated and (lent or not alike),
+    )
