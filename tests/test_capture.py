@@ -1,7 +1,7 @@
 """What is taken from scripts with the habits of real ones. No model is compared here."""
 
 import json
-import os
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -21,8 +21,13 @@ FILES = {"d.csv": "y\n1\n2\n4\n", "m.bug": BUGS, "m.stan": STAN}
 READ_R = 'y <- read.csv("d.csv")$y\n'
 JAGS = 'R2jags::jags(list(y = y), NULL, "mu", "m.bug")'
 READ_PY = 'import pandas as pd\ny = pd.read_csv("d.csv").y\n'
-PYMC = 'with pm.Model() as model:\n    pm.Normal("y", pm.Normal("mu"), observed=y)\n    fit = pm.sample()\n'
-CMDSTAN = 'import cmdstanpy\nfit = cmdstanpy.CmdStanModel(stan_file="m.stan").sample(data={"y": y})\n'
+PYMC = """with pm.Model() as model:
+    pm.Normal("y", pm.Normal("mu"), observed=y)
+    fit = pm.sample()
+"""
+CMDSTAN = (
+    'import cmdstanpy\nfit = cmdstanpy.CmdStanModel(stan_file="m.stan").sample(data={"y": y})\n'
+)
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +82,7 @@ R_CALLS = {
         "stan",
         """library(rstan); rstan_options(auto_write = TRUE)
         m <- stan_model(model_code = readLines("m.stan"))
-        sampling(m, init = function() list(mu = 2), pars = "mu", control = list(adapt_delta = 0.9))""",
+        sampling(m, init = function() list(mu = 2), pars = "mu")""",
     ),
     "cmdstanr": (
         "stan",
@@ -87,7 +92,8 @@ R_CALLS = {
     "nimble": (
         "nimble",
         """library(nimble)
-        m <- nimbleModel(nimbleCode({ mu ~ dnorm(0, 1); for (i in 1:n) y[i] ~ dnorm(mu, 1) }), list(n = 3))
+        code <- nimbleCode({ mu ~ dnorm(0, 1); for (i in 1:n) y[i] ~ dnorm(mu, 1) })
+        m <- nimbleModel(code, list(n = 3))
         built <- compileNimble(m, mcmc = buildMCMC(m))
         built$m$setData(y = y); m$mu <- 2
         built$mcmc$run(1e9)""",
@@ -108,7 +114,10 @@ PYTHON_CALLS = {
     "pymc": ("pymc", f"import pymc as pm\n{PYMC}"),
     "unfitted": ("pymc", "import pymc as pm\n" + PYMC.replace("fit = pm.sample()", "")),
     "cmdstanpy": ("stan", CMDSTAN + "print(fit.summary())"),
-    "pystan 2": ("stan", f"import pystan\npystan.StanModel(model_code={STAN!r}).sampling(dict(y=y))"),
+    "pystan 2": (
+        "stan",
+        f"import pystan\npystan.StanModel(model_code={STAN!r}).sampling(dict(y=y))",
+    ),
     "pystan 3": ("stan", f"import stan\nstan.build({STAN!r}, data=dict(y=y)).sample(num_chains=4)"),
     "numpyro": (
         "numpyro",
@@ -122,6 +131,9 @@ PYTHON_CALLS = {
     ),
 }
 
+if sys.version_info >= (3, 12):  # on 3.11, one of Bambi's dependencies breaks PyMC
+    PYTHON_CALLS["bambi"] = "pymc", 'import bambi\nbambi.Model("y ~ 1", y.to_frame()).fit(10**8)'
+
 
 @pytest.mark.stack
 @pytest.mark.parametrize("package", PYTHON_CALLS)
@@ -129,6 +141,28 @@ def test_each_python_package(capture, package):
     engine, text = PYTHON_CALLS[package]
     found = capture("s.py", READ_PY + text)
     assert (found.engine, found.data["y"].tolist(), found.simulated) == (engine, [1, 2, 4], ())
+
+
+def test_brms_writes_its_own_program(capture):
+    text = """library(brms)
+        d <- read.csv("d.csv")
+        brm(y ~ 1, d, prior = prior(normal(0, 7), Intercept), iter = 1e9, file = "m")"""
+    found = capture("s.R", text, {"m.rds": "last week's fit"})
+    assert (found.data["Y"].tolist(), "Intercept | 0, 7" in found.generated.text) == (
+        [1, 2, 4],
+        True,
+    )
+
+
+@pytest.mark.stack
+def test_a_change_of_data_between_fits_makes_another_model(capture):
+    text = """import pymc as pm
+with pm.Model():
+    pm.Normal("mu", pm.Data("centre", 1.0))
+    pm.sample()
+    pm.set_data({"centre": 2.0})
+    pm.sample()"""
+    assert capture("s.py:2", text).data["centre"] == 2
 
 
 def test_documents_keep_their_lines(capture):
@@ -166,7 +200,7 @@ HARMLESS = {
         plot(fit); q("no")
         this is not R""",
     "s.py": f"""import os, nosuchplots\nos.chdir("/home/author/work")\n{READ_PY}
-picture = nosuchplots.draw(y); y.plot(no_such_option=1)\n{CMDSTAN}fit.plot()\nthis is (not Python""",
+picture = nosuchplots.draw(y); y.plot(nonsense=1)\n{CMDSTAN}fit.plot()\nthis is (not Python""",
 }
 
 
@@ -190,7 +224,8 @@ NEEDED = {
     ),
     "a fit in a function": (
         "s.R:2",
-        f"{READ_R}fit <- function() {{ {JAGS} }}\ny <- c(y, unlist(lapply(1, function(i) fit())))\n{JAGS}",
+        f"{READ_R}fit <- function() {{ {JAGS} }}\n"
+        f"y <- c(y, unlist(lapply(1, function(i) fit())))\n{JAGS}",
         "it needs the result",
     ),
     "a stale file": ("s.R", f'write.csv(absent(), "d.csv")\n{READ_R}{JAGS}', "s.R, line 1"),
@@ -256,7 +291,8 @@ def test_several_models_are_listed_and_chosen_by_number(capture, file):
 
 WRITERS = {
     "code/s.R": """
-        for (file in c("../d.csv", "../big.bin", "~/.Renviron", "ROOT/new.txt", paste0("../b", "ig2.bin"))) {
+        unnamed <- paste0("../b", "ig2.bin")
+        for (file in c("../d.csv", "../big.bin", "~/.Renviron", "ROOT/new.txt", unnamed)) {
           writeLines(c("y", "7", "8", "9"), file)
         }
         unlink("ROOT/m.stan"); file.remove("../m.stan"); dir.create("ROOT/out"); png("ROOT/a.png")
@@ -281,8 +317,12 @@ def test_nothing_that_a_script_writes_reaches_the_user(capture, tmp_path, file):
             big.truncate(50 * 10**9)
     profile = Path.home() / ".Renviron"
     before = profile.exists() and profile.read_bytes()
-    assert capture(file, WRITERS[file].replace("ROOT", str(tmp_path))).data["y"].tolist() == [7, 8, 9]
-    assert {*os.listdir(tmp_path)} == {*FILES, "code", "big.bin", "big2.bin"}
+    assert capture(file, WRITERS[file].replace("ROOT", str(tmp_path))).data["y"].tolist() == [
+        7,
+        8,
+        9,
+    ]
+    assert {path.name for path in tmp_path.iterdir()} == {*FILES, "code", "big.bin", "big2.bin"}
     assert {name: (tmp_path / name).read_text() for name in FILES} == FILES
     assert {(tmp_path / name).stat().st_size for name in ("big.bin", "big2.bin")} == {50 * 10**9}
     assert (profile.exists() and profile.read_bytes()) == before
@@ -291,7 +331,7 @@ def test_nothing_that_a_script_writes_reaches_the_user(capture, tmp_path, file):
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("code/s.R", f'{READ_R}y <- y * as.numeric(commandArgs(TRUE))\n{JAGS}'),
+        ("code/s.R", f"{READ_R}y <- y * as.numeric(commandArgs(TRUE))\n{JAGS}"),
         ("code/s.py", f"{READ_PY}from tools import factor\ny = y * factor\n{CMDSTAN}"),
     ],
 )

@@ -16,8 +16,9 @@ WINDOWS = """
 import os, platform, sys
 import filelock, multiprocessing.util, psutil, subprocess  # these choose by platform as they load
 
+caller = lambda: sys._getframe(2).f_globals["__name__"]
 real = platform.system  # PyTensor would look for Windows's own libraries
-platform.system = lambda: "Windows" if "harness" in sys._getframe(1).f_globals["__name__"] else real()
+platform.system = lambda: "Windows" if "harness" in caller() else real()
 for name in "fork", "killpg", "getuid", "sched_getaffinity", "setsid":
     delattr(os, name)
 """

@@ -38,7 +38,7 @@ def test_the_tutorial_works_as_written(tmp_path):
             assert all(line in said for line in expected), said + done.stderr
             assert done.returncode == ("Something differs" in step)
             commands += 1
-    assert commands == 6
+    assert commands == 9
 
 
 def test_doctor_fits_the_starter_project_in_every_engine(cli):

@@ -64,7 +64,11 @@ def test_scripts_that_agree_and_their_saved_manifest(files, cli):
     [
         ("np.log(", "np.log2(", "`x` in port.py is 1.443 times `x` in original.R"),
         ('csv")', 'csv").drop(2)', "`died` in port.py lacks row 3 of `r` in original.R"),
-        ('dose", 0, 5', 'dose", 0, 25', "See original.R:6 `b.dose ~ dnorm(0, 4.0E-2)` and port.py:6"),
+        (
+            'dose", 0, 5',
+            'dose", 0, 25',
+            "See original.R:6 `b.dose ~ dnorm(0, 4.0E-2)` and port.py:6",
+        ),
     ],
 )
 def test_a_fault_is_named(files, cli, old, new, finding):
@@ -82,7 +86,10 @@ def test_a_nimble_script_with_its_own_function_and_samplers(files):
     script = """
         library(nimble)
         d <- read.csv("doses.csv")
-        link <- nimbleFunction(run = function(x = double(0)) { returnType(double(0)); return(expit(x)) })
+        link <- nimbleFunction(run = function(x = double(0)) {
+          returnType(double(0))
+          return(expit(x))
+        })
         code <- nimbleCode({
           for (i in 1:5) r[i] ~ dbin(link(a + b.dose * x[i] + off), n[i])
           if (vague) { a ~ dnorm(0, sd = 5) } else { a ~ dnorm(0, 1) }
@@ -122,12 +129,25 @@ def test_pymc3_keeps_its_own_meanings(files):
             pm.sample()
     """
     files(old_py=old, right_py=new.replace("SD", "1 / 3"), wrong_py=new.replace("SD", "9"))
-    assert harness.check("old.py", "right.py", "wrong.py").fits.verdict.tolist() == ["agree", "agree", "differ"]
+    assert harness.check("old.py", "right.py", "wrong.py").fits.verdict.tolist() == [
+        "agree",
+        "agree",
+        "differ",
+    ]
 
 
 def test_simulated_data_is_never_a_difference(files, cli):
-    r = 'y <- rnorm(9)\nrunjags::run.jags("model { mu ~ dnorm(0, 1)\n for (i in 1:9) { y[i] ~ dnorm(mu, 1) } }", data = list(y = y))'
-    python = 'import numpy as np, pymc as pm\nwith pm.Model():\n pm.Normal("y", pm.Normal("mu"), SD, observed=np.random.rand(9))\n pm.sample()'
+    r = """
+        y <- rnorm(9)
+        model <- "model { mu ~ dnorm(0, 1); for (i in 1:9) { y[i] ~ dnorm(mu, 1) } }"
+        runjags::run.jags(model, data = list(y = y))
+    """
+    python = """
+        import numpy as np, pymc as pm
+        with pm.Model():
+            pm.Normal("y", pm.Normal("mu"), SD, observed=np.random.rand(9))
+            pm.sample()
+    """
     files(a_R=r, same_py=python.replace("SD", "1"), other_py=python.replace("SD", "2"))
     done = cli("check", "a.R", "same.py")
     assert (done.returncode, "It was given that of same instead" in done.said) == (0, True)
@@ -137,7 +157,9 @@ def test_simulated_data_is_never_a_difference(files, cli):
 
 def test_model_files_elements_and_a_name_with_two_meanings(files, cli):
     model = "model {{ for (i in 1:N) {{ died[i] ~ dbin(ilogit({} + {} * dose[i]), n[i]) }}\n{} }}"
-    vector = model.format("b[1]", "b[2]", "for (j in 1:2) { b[j] ~ dnorm(0, 1) }; odds <- exp(b[1])")
+    vector = model.format(
+        "b[1]", "b[2]", "for (j in 1:2) { b[j] ~ dnorm(0, 1) }; odds <- exp(b[1])"
+    )
     scalars = model.format("u", "v", "u ~ dnorm(0, 1); v ~ dnorm(0, 1); odds <- exp(v)")
     files(vector_bug=vector, scalars_jags=scalars)
     given = "check", "vector.bug", "scalars.jags", "--data", "doses.csv"
@@ -156,12 +178,17 @@ def test_elements_are_renamed_in_draws_and_in_a_manifest(project):
     fits = {"b": whole}, {"u": parts[..., 0], "v": parts[..., 1]}
     assert harness.compare(*fits, rename={"b[1]": "u", "b[2]": "v"}).ok
     assert harness.compare(*fits, rename={"b[1]": "v", "b[2]": "u"}).verdict == "differ"
-    sampler = "def sample(data, settings, rng):\n    b = rng.normal([0, 5], 1, (settings.draws, 2))\n"
+    sampler = (
+        "def sample(data, settings, rng):\n    b = rng.normal([0, 5], 1, (settings.draws, 2))\n"
+    )
     project(
         'a = { file = "a.py" }',
         'b = { file = "b.py", rename = { "b[1]" = "u", "b[2]" = "v" } }',
         model='variables = ["b"]',
-        files={"a.py": sampler + "    return dict(b=b)", "b.py": sampler + "    return dict(zip('uv', b.T))"},
+        files={
+            "a.py": sampler + "    return dict(b=b)",
+            "b.py": sampler + "    return dict(zip('uv', b.T))",
+        },
     )
     assert harness.run().ok
 
@@ -172,7 +199,10 @@ def test_each_implementation_has_its_own_data(project):
     project(*lines, files={"own.R": loader.replace("SHIFT", "0")})
     assert harness.run().ok
     project(*lines, files={"own.R": loader.replace("SHIFT", "2")})
-    assert "is `y` in sampler.py plus 2" in harness.run().summary.models["m"].implementations["b"].reason
+    assert (
+        "is `y` in sampler.py plus 2"
+        in harness.run().summary.models["m"].implementations["b"].reason
+    )
 
 
 @pytest.mark.stack
@@ -184,7 +214,9 @@ def test_a_model_in_memory(files):
     for precision, verdict in (0.04, "agree"), (0.05, "differ"):
         with pm.Model() as model:
             a, b = pm.Normal("a", tau=0.04), pm.Normal("b_dose", tau=precision)
-            pm.Binomial("died", 20, logit_p=a + b * x * 3 / pm.math.sqrt(9), observed=[2, 5, 9, 15, 19])
+            pm.Binomial(
+                "died", 20, logit_p=a + b * x * 3 / pm.math.sqrt(9), observed=[2, 5, 9, 15, 19]
+            )
         result = harness.check("original.R", port=model)
         assert result.verdict == verdict, result
     assert "port:2 `b_dose ~ Normal" in " ".join(repr(result).split())

@@ -69,7 +69,7 @@ def _two_meanings(first: Side, second: Side, pair: DensityPair, variables: list[
         ):
             options = " ".join(f"--variable {name}" for name in rest[:5]) + " ..." * (len(rest) > 5)
             return (
-                f" The name {joined(dropped)} may mean two things, since the rest match without it. "
+                f" The name {joined(dropped)} may mean two things, as the rest match without it. "
                 f"If so, choose the variables: {options}."
             )
     return ""

@@ -131,7 +131,7 @@ class Inspection:
         if self._view.hidden.any() or self._bridge.target.hidden.any():
             beyond &= zones < Zone.FAR  # out there, an integrand can hide from any rule
         found = (
-            self._unequal(readings[readings.trusted & (zones < Zone.FAR) & (drops < NEGLIGIBLE)])
+            self.unequal(readings[readings.trusted & (zones < Zone.FAR) & (drops < NEGLIGIBLE)])
             or self._confirmed(readings[beyond], departures[beyond], zones[beyond])
             or self._cut_off(readings, zones)
         )
@@ -142,7 +142,7 @@ class Inspection:
         )
         return found
 
-    def _unequal(self, readings: Readings) -> Mismatch | None:
+    def unequal(self, readings: Readings) -> Mismatch | None:
         """The cells that were not solved for must come out the same too."""
         if not len(readings.points):
             return None
@@ -224,6 +224,10 @@ def _disjoint(bridges: tuple[Bridge, Bridge]) -> Mismatch:
         if np.isnan(found.other).all():
             raise bridge.target.side.broken(f"at the points of {bridge.source.side.name}")
     for pair, found in zip((bridges, bridges[::-1]), readings, strict=True):
+        # A wrong formula may leave the way back singular.
+        sound = found[found.trusted]
+        if len(sound.points) and (mismatch := Inspection(pair, sound[:1]).unequal(sound)):
+            return mismatch
         if (found.reach == Reach.OUTSIDE).all() and pair[0].target.side.outline.knows_support:
             return Mismatch("support", pair, found.points[:1])
     raise Unable("no point was found at which both can be evaluated")

@@ -33,7 +33,8 @@ STEPS = ("NUTS", "HamiltonianMC", "Metropolis", "Slice", "DEMetropolisZ", "Binar
 # Calls that add nothing to a model, so that it is whole even if they cannot run.
 HARMLESS = re.compile(
     r"plot|summary|print|display|sample|predict|loo|waic|graphviz|save|^to_|^from_|extend|show|hist"
-    r"|compare|find_MAP|log_lik|^fit$|rhat|^ess$|debug|check|^set_[xy]|title|label|legend|figure",
+    r"|compare|find_MAP|log_lik|^fit$|rhat|^ess$|debug|check|^set_[xy]|title|label|legend|figure"
+    f"|{'|'.join(STEPS)}",
     re.IGNORECASE,
 )
 
@@ -122,7 +123,7 @@ def data_of(model: Any, namespace: dict[str, Any]) -> Values:
             value = _value(leaf)
             if (
                 value is None
-                or value.size < 2
+                or (value.size < 2 and not leaf.name)
                 or any(_same(value, each) for each in found.values())
             ):
                 continue

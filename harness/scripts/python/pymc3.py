@@ -63,10 +63,10 @@ def bound(kind: Old, lower: Any = None, upper: Any = None) -> Any:
 def provide_pymc3() -> None:
     members = {name: getattr(pm, name) for name in pm.distributions.__all__}
     old = {name: Old(kind) for name, kind in members.items() if hasattr(kind, "dist")}
-    maths = {name: getattr(pm.math, name) for name in ("invlogit", "logit", "probit", "invprobit")}
+    maths = {name: getattr(pm.math, name) for name in pm.math.__all__ if name not in dir(pm)}
     transforms = pm.distributions.transforms
     stand_in("pymc3", pm, **old, **maths, Bound=bound, transforms=transforms)
-    for part in "math", "distributions", "distributions.transforms":
+    for part in "math", "distributions", "distributions.transforms", "distributions.timeseries":
         sys.modules[f"pymc3.{part}"] = sys.modules[f"pymc.{part}"]
     for name in "theano", "aesara":
         softmax = partial(pt.special.softmax, axis=-1)

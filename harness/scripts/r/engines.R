@@ -137,6 +137,10 @@ stan_model <- function(file, model_name, model_code = "", ...) {
   program_of(if (missing(file)) if (grepl("{", model_code[1], fixed = TRUE) || length(model_code) > 1) model_code else get(model_code) else file)
 }
 rstan <- list(
+  read_rdump = function(f, ...) {
+    sys.source(located(f, "r"), values <- new.env())
+    as.list(values)
+  },
   stan_model = stan_model, rstan_options = nothing, optimizing = not_run, vb = not_run,
   sampling = function(object, data = list(), pars = NA, chains, iter, warmup, thin, seed, init = NULL, ..., control = NULL, include = TRUE) {
     env <- parent.frame()

@@ -62,6 +62,7 @@ overrides <- list(
   require = package_loader(function(why) script$ask$fail(script$frame$place, why)),
   `::` = exported, `:::` = exported,
   install.packages = nothing, update.packages = nothing, View = nothing,
+  `?` = nothing, help = nothing, vignette = nothing, file.show = nothing, browseURL = nothing,
   x11 = nothing, X11 = nothing, windows = nothing, quartz = nothing, dev.new = nothing,
   setwd = function(dir) base::setwd(script$ask$folder(path.expand(dir))),
   source = function(file, local = FALSE, ..., chdir = FALSE) {
