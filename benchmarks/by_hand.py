@@ -19,8 +19,9 @@ from cmdstanpy import CmdStanModel
 
 from harness import Settings
 from harness.core.usercode import load_module, native
+from harness.project.choices import Choices
 from harness.project.manifest import documented_models, open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 from harness.runs.folder import read_run
 
 Values = dict[str, Any]

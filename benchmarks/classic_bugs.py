@@ -18,7 +18,7 @@ import harness
 from harness.core.columns import variable_of
 from harness.engines import ENGINES
 from harness.formats.r_dump import read_r_dump
-from harness.project.planner import Choices
+from harness.project.choices import Choices
 from harness.runs.records import Model
 from harness.tasks import toolchain
 from harness.tasks.queue import Resources

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.project.planner import Choices
+from harness.project.choices import Choices
 from harness.runs.records import DensityPair
 from harness.tasks.queue import Resources
 from harness.workflows.check import check_models

@@ -23,8 +23,9 @@ from harness.core.summary import summarise
 from harness.engines import TOOLCHAIN
 from harness.engines.fitting import load_draws
 from harness.formats.arviz import write_netcdf
+from harness.project.choices import Choices
 from harness.project.manifest import Project, documented_models, open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 from harness.tasks import toolchain
 from harness.tasks.queue import Queue, Resources
 from harness.workflows.examine import submit_fits

@@ -12,8 +12,9 @@ import h5py
 import pytest
 
 from harness.engines.fitting import DRAWS, load_draws
+from harness.project.choices import Choices
 from harness.project.manifest import open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 from harness.tasks.queue import Queue, Resources
 from harness.workflows.examine import submit_fits
 

@@ -125,9 +125,10 @@ PYTHON_CALLS = {
         import jax, numpyro, numpyro.distributions as dist
         def model(y):
             numpyro.sample("y", dist.Normal(numpyro.sample("mu", dist.Normal())), obs=y)
-        mcmc = numpyro.infer.MCMC(numpyro.infer.NUTS(model), num_warmup=10**8, num_samples=9)
-        mcmc.run(jax.random.PRNGKey(0), y.values)
-        mcmc.print_summary()"""),
+        numpyro.enable_x64(False)
+        fit = numpyro.infer.MCMC(numpyro.infer.NUTS(model), num_warmup=10**8, num_samples=9)
+        fit.run(jax.random.PRNGKey(0), jax.numpy.array(y + 1e8) - 1e8)
+        fit.print_summary()"""),
     ),
 }
 
@@ -140,7 +141,8 @@ if sys.version_info >= (3, 12):  # on 3.11, one of Bambi's dependencies breaks P
 def test_each_python_package(capture, package):
     engine, text = PYTHON_CALLS[package]
     found = capture("s.py", READ_PY + text)
-    assert (found.engine, found.data["y"].tolist(), found.simulated) == (engine, [1, 2, 4], ())
+    assert (found.engine, found.simulated) == (engine, ())
+    np.testing.assert_allclose(found.data["y"], [1, 2, 4], rtol=1e-15)
 
 
 def test_brms_writes_its_own_program(capture):

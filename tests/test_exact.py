@@ -12,8 +12,9 @@ from harness import Settings
 from harness.core.diagnostics import ess, split
 from harness.core.draws import Draws
 from harness.core.usercode import load_function
+from harness.project.choices import Choices
 from harness.project.manifest import documented_models, open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 
 FIGURES = json.loads(Path(__file__).with_name("exact.json").read_text())
 PROJECT = open_project(documented_models())

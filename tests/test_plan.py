@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from harness import InputError
+from harness.project.choices import Choices
 from harness.project.manifest import documented_models, open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 
 ROOT = documented_models().parent
 PYTHON = 'a = { engine = "python", file = "sampler.py" }'

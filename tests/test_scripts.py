@@ -77,6 +77,31 @@ def test_a_fault_is_named(files, cli, old, new, finding):
     assert (done.returncode, finding in done.said) == (1, True), done.said
 
 
+@pytest.mark.stack
+def test_a_model_file_borrows_a_scripts_data_but_no_index_unasked(files, cli):
+    script = """
+        model <- "model { for (j in 1:2) { a[j] ~ dnorm(0, 1) }
+          for (i in 1:3) { y[i] ~ dnorm(a[g[i]], 1) } }"
+        rjags::jags.model(textConnection(model), list(y = c(0.5, 1, 3), g = c(1, 2, 2)))
+    """
+    port = """
+        import numpyro, numpyro.distributions as dist
+        def model(y, g):
+            a = numpyro.sample("a", dist.Normal().expand([2]))
+            numpyro.sample("y", dist.Normal(a[g]), obs=y)
+    """
+    files(original_R=script, port_py=port)
+    assert "takes 'g', which is not in the data" in cli("check", "original.R", "port.py").said
+    assert cli("check", "original.R", "port.py", "--index", "g").returncode == 0
+    fit = """
+        import jax, numpy as np
+        sampler = numpyro.infer.MCMC(numpyro.infer.NUTS(model), num_warmup=9, num_samples=9)
+        sampler.run(jax.random.key(0), np.array([0.5, 1, 3]), np.array([0, 1, 1]))
+    """
+    files(original_R=script, port_py=port.replace("Normal()", "Normal(1)") + fit)
+    assert 'port.py:4 `a = numpyro.sample("a"' in cli("check", "original.R", "port.py").said
+
+
 def test_data_that_differs_by_design_is_no_fault(files):
     files(port_py=PYMC.replace("np.log(", "np.log2(").replace("b * x", "b * x * np.log(2)"))
     assert harness.check("original.R", "port.py").ok
@@ -102,12 +127,15 @@ def test_a_nimble_script_with_its_own_function_and_samplers(files):
         conf <- configureMCMC(model)
         conf$removeSamplers(c("a", "b.dose", "off"))
         conf$addSampler(c("a", "b.dose"), "AF_slice")
+        idle <- nimbleFunction(contains = sampler_BASE, methods = list(reset = function() {}),
+          setup = function(model, mvSaved, target, control) {}, run = function() {})
+        conf$addSampler("a", idle, name = "idle")
         samples <- runMCMC(compileNimble(buildMCMC(conf), project = model), 1e8)
     """
     files(port_R=script)
     result = harness.assert_agree(harness.run("original.R", "port.R"))
     port = result.summary.models["comparison"].implementations["port"]
-    assert (port.sampler, port.evidence) == ("AF_slice (NIMBLE)", ["density", "draws"])
+    assert (port.sampler, port.evidence) == ("AF_slice + idle (NIMBLE)", ["density", "draws"])
 
 
 @pytest.mark.stack

@@ -10,7 +10,7 @@ BEYOND_DATA = ("prior", "jacobian", "constraint")  # kinds of gap that no data c
 def qualified(finding: Finding, material: Material) -> Finding:
     """Simulated data makes no two models differ. Other data that differs is the first suspect."""
     subjects = set(finding.subjects)
-    data = next((d for d in material.scope.data if {d.first, d.second} == subjects), None)
+    data = material.scope.data_of(subjects)
     kinds = (
         pair.kind for pair in material.densities.pairs if {pair.first, pair.second} == subjects
     )

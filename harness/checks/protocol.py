@@ -22,6 +22,9 @@ class Scope:
     false_alarms: float  # this model's share of the run's
     data: Sequence[DataPair] = ()
 
+    def data_of(self, subjects: Iterable[str]) -> DataPair | None:
+        return next((each for each in self.data if {each.first, each.second} == {*subjects}), None)
+
 
 @dataclass(frozen=True)
 class Material:

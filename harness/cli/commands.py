@@ -57,15 +57,16 @@ def run(
     rename: options.Renames = None,
     inits: options.Inits = None,
     argument: options.Arguments = None,
+    index: options.Indices = None,
     save: options.Save = False,
 ) -> None:
     """Fit every implementation, compare the fits and write a report."""
     from harness.cli.progress import showing_progress
-    from harness.project.planner import Choices
+    from harness.project.choices import Choices
     from harness.tasks.queue import Resources
     from harness.workflows.run import run_models
 
-    source = _source(files, manifest, variable, rename, inits, argument, save)
+    source = _source(files, manifest, variable, rename, inits, argument, index, save)
     sampling = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
     choices = Choices(split(model), split(engine), seed, data, preset, sampling)
     with showing_progress() as watcher:
@@ -88,15 +89,16 @@ def check(
     rename: options.Renames = None,
     inits: options.Inits = None,
     argument: options.Arguments = None,
+    index: options.Indices = None,
     save: options.Save = False,
 ) -> None:
     """Compare log densities only, which takes seconds."""
     from harness.cli.progress import showing_progress
-    from harness.project.planner import Choices
+    from harness.project.choices import Choices
     from harness.tasks.queue import Resources
     from harness.workflows.check import check_models
 
-    source = _source(files, manifest, variable, rename, inits, argument, save)
+    source = _source(files, manifest, variable, rename, inits, argument, index, save)
     choices = Choices(split(model), split(engine), data=data)
     with showing_progress() as watcher:
         result = check_models(
@@ -175,16 +177,17 @@ def _source(
     rename: list[str] | None,
     inits: Path | None,
     argument: list[str] | None,
+    index: list[str] | None,
     save: bool,
 ) -> "Source":
     from harness.project.comparison import Comparison, name_files
     from harness.project.manifest import NAME
 
     if not files:
-        if variable or rename or inits or argument or save:
+        if variable or rename or inits or argument or index or save:
             raise InputError(
-                "--variable, --rename, --inits, --argument and --save go with files to compare. "
-                "A manifest has keys for them."
+                "--variable, --rename, --inits, --argument, --index and --save go with files to "
+                "compare. A manifest has keys for them."
             )
         return manifest
     if manifest:
@@ -192,7 +195,9 @@ def _source(
     named = [file for file in files if save and file.endswith(".toml")]  # as in `--save mine.toml`
     target = Path(named[0] if named else NAME) if save else None
     compared = name_files([file for file in files if file not in named])
-    return Comparison(compared, split(variable), split(rename), inits, argument or (), target)
+    return Comparison(
+        compared, split(variable), split(rename), inits, argument or (), target, split(index)
+    )
 
 
 def _command() -> str:

@@ -36,6 +36,10 @@ Renames = Annotated[
         "--rename", metavar="OLD=NEW", help="Two names for one thing, as in 'beta[1]=intercept'."
     ),
 ]
+Indices = Annotated[
+    list[str] | None,
+    Option("--index", metavar="NAME", help="Data that indexes from 1; repeatable."),
+]
 Inits = Annotated[Path | None, Option(metavar="FILE", help="Starting values for the files.")]
 Arguments = Annotated[
     list[str] | None,

@@ -1,12 +1,11 @@
 """One implementation, from its entry in the manifest to what its engine is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.core.draws import Values
 from harness.core.errors import InputError
 from harness.core.naming import Naming
 from harness.engines import ENGINES
@@ -15,8 +14,7 @@ from harness.engines.port import Port
 from harness.engines.protocol import Program
 from harness.project import schema
 from harness.project.dataset import Dataset
-from harness.project.own_data import OwnData, counterparts, differences
-from harness.runs.records import DataPair
+from harness.project.own_data import OwnData
 from harness.scripts.capture import Capture
 from harness.tasks.cache import content_digest
 from harness.tasks.task import Runtime, Task
@@ -86,52 +84,3 @@ def port_of(
         spec.engine, spec.file, data | renamed, naming.outputs(), spec.options, starts, lookalikes
     )
     return Port(program, naming)
-
-
-def on_one_simulation(captures: dict[str, Capture]) -> tuple[dict[str, Capture], list[str]]:
-    """Give all the scripts one's simulated data, where their arrays correspond. Also notes."""
-    simulating = {name: each for name, each in captures.items() if each.simulated}
-    if not simulating:
-        return captures, []
-    giver = max(simulating, key=lambda name: simulating[name].sealed)  # which can take none
-    offered = {name: simulating[giver].data[name] for name in simulating[giver].simulated}
-    shared, notes = dict(captures), []
-    for name, each in simulating.items():
-        twins = (
-            None
-            if each.sealed or name == giver
-            else counterparts(each.simulated, each.data, offered)
-        )
-        notes.append(f"{name} simulates its data ({', '.join(each.simulated):.200}).")
-        if twins and {*twins.values()} == {*offered}:
-            taken: Values = {n: offered[t].reshape(each.data[n].shape) for n, t in twins.items()}
-            if not all(np.array_equal(each.data[n], value) for n, value in taken.items()):
-                shared[name] = replace(each, data=each.data | taken, borrowed=True)
-                notes[-1] += f" It was given that of {giver} instead."
-    return shared, [" ".join(notes)]
-
-
-def data_pair(
-    names: tuple[str, str], candidates: dict[str, Candidate], shared: Dataset
-) -> DataPair | None:
-    """None if both have the model's data."""
-    pair = [candidates[name] for name in names]
-    if not any(each.own_data for each in pair):
-        return None
-    sides = [each.own_data or OwnData(each.spec.file, dict(shared.values)) for each in pair]
-    simulated = any(each.capture and each.capture.simulated for each in pair)
-    lent = any(each.capture and each.capture.borrowed for each in pair)
-    found = differences(*sides)
-    # One seed gives the same numbers twice in one language, and then the data is as good as real.
-    drawn = [
-        [side.values[n].ravel() * 1.0 for n in each.capture.simulated]
-        for side, each in zip(sides, pair, strict=True)
-        if each.capture
-    ]
-    alike = len(drawn) < 2 or len({frozenset(map(content_digest, own)) for own in drawn}) == 1
-    return DataPair(
-        first=names[0],
-        second=names[1],
-        differences=found,
-        simulated=simulated and (lent or not alike),
-    )

@@ -12,9 +12,10 @@ from harness.core.errors import FitError, InputError, suggest
 from harness.engines.listing import list_variables
 from harness.project import schema
 from harness.project.capturing import Capturer
+from harness.project.choices import Choices
 from harness.project.manifest import NAME, Project
 from harness.project.matching import MAX_FITS, MODEL, Offer, match
-from harness.project.planner import Choices, ModelPlan, plan
+from harness.project.planner import ModelPlan, plan
 from harness.scripts.text import SUFFIXES, split_choice
 from harness.tasks.queue import Queue
 
@@ -29,6 +30,7 @@ class Comparison:
     inits: Path | None = None
     arguments: Sequence[str] = ()
     save: Path | None = None
+    indices: Sequence[str] = ()
 
 
 def name_files(references: Sequence[str]) -> dict[str, str]:
@@ -62,7 +64,7 @@ def plan_comparison(asked: Comparison, choices: Choices, queue: Queue) -> ModelP
     model = schema.ModelSpec(
         variables=["unknown"],
         implementations={name: _spec(file, asked) for name, file in asked.files.items()},
-        **_given(data=choices.data, inits=asked.inits),
+        **_given(data=choices.data, inits=asked.inits, indices=list(asked.indices)),
     )
     choices = replace(choices, data=None)
 

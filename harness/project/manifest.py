@@ -1,7 +1,7 @@
 """Find a project's manifest, read it, and say what is wrong with it."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -35,6 +35,11 @@ class Project:
 
     def refuse(self, key: str, cause: str) -> InputError:
         return InputError(f"{self.path}: {key}: {cause}")
+
+    def require_known(self, key: str, names: Iterable[str], known: Collection[str]) -> None:
+        for name in names:
+            if name not in known:
+                raise self.refuse(key, f"'{name}' is unknown. {suggest(name, known)}")
 
 
 def documented_models() -> Path:

@@ -23,7 +23,7 @@ class OwnData:
 
 
 def differences(first: OwnData, second: OwnData) -> list[str]:
-    ours, theirs = _without_equals(first.values, second.values)
+    ours, theirs = without_equals(first.values, second.values)
     found = []
     for by_name in True, False:
         for a, b in _pairs(ours, theirs, by_name=by_name):
@@ -35,25 +35,12 @@ def differences(first: OwnData, second: OwnData) -> list[str]:
     return found[:MAX_SENTENCES]
 
 
-def counterparts(names: tuple[str, ...], own: Values, other: Values) -> dict[str, str] | None:
-    """For each of these, the other's array of its shape: by name, or else the only one."""
-    found = {}
-    for name in names:
-        alike = [
-            n for n, value in other.items() if value.squeeze().shape == own[name].squeeze().shape
-        ]
-        named = [n for n in alike if _key(n) == _key(name)] or alike * (len(names) == 1)
-        if len(named) != 1:
-            return None
-        found[name] = named[0]
-    return found
-
-
-def _key(name: str) -> str:
+def array_key(name: str) -> str:
+    """The same for `d$log.x` and `log_x`."""
     return spelling(name.rpartition("$")[2])
 
 
-def _without_equals(ours: Values, theirs: Values) -> tuple[Values, Values]:
+def without_equals(ours: Values, theirs: Values) -> tuple[Values, Values]:
     """An array may be transposed, or be an index that counts from 0 on one side."""
 
     def equal(a: Array, b: Array) -> bool:
@@ -66,7 +53,9 @@ def _without_equals(ours: Values, theirs: Values) -> tuple[Values, Values]:
             name: value.squeeze() * 1.0
             for name, value in own.items()
             if not any(
-                equal(value, v) for n, v in other.items() if value.size > 1 or _key(n) == _key(name)
+                equal(value, v)
+                for n, v in other.items()
+                if value.size > 1 or array_key(n) == array_key(name)
             )
         }
 
@@ -77,7 +66,7 @@ def _pairs(ours: Values, theirs: Values, *, by_name: bool) -> Iterator[tuple[str
     """Arrays first, since a count that differs follows from them."""
     one, other = (sorted(each, key=lambda n, e=each: not e[n].ndim) for each in (ours, theirs))  # type: ignore[misc]
     if by_name:
-        return iter([(a, b) for a in one for b in other if _key(a) == _key(b)])
+        return iter([(a, b) for a in one for b in other if array_key(a) == array_key(b)])
     one, other = (
         [n for n in names if e[n].size > 2] for names, e in ((one, ours), (other, theirs))
     )

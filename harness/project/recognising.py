@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.core.source import read_source
 from harness.engines import ENGINES
-from harness.formats.files import reading
+from harness.formats.files import decoding, reading
 from harness.project import schema
 from harness.project.sources import needed_files
 from harness.scripts.text import SUFFIXES, fits_a_model, language_of, split_choice, without_comments
@@ -31,7 +31,8 @@ def is_script(root: Path, spec: schema.ImplementationSpec, *, has_data: bool) ->
     path = root / file
     if not path.is_file() or path.suffix.lower() not in SUFFIXES:
         return False
-    with reading(path):
+    with reading(path), decoding("a notebook"):
+        read_source(path)
         own, language = engine_of(path), language_of(path)
     if choice or not (own or spec.engine) or path.suffix.lower() not in (".r", ".py"):
         return True
@@ -41,5 +42,5 @@ def is_script(root: Path, spec: schema.ImplementationSpec, *, has_data: bool) ->
         name for name in needed_files(root, [file]) if name.lower().endswith(path.suffix.lower())
     )
     text = "\n".join(read_source(root / name) for name in code)
-    builds = not has_data and "nimbleModel(" in without_comments(text)
-    return builds or fits_a_model(text, language)
+    builds = not has_data and re.search(r"\b(nimbleModel|MCMC)\(", without_comments(text))
+    return bool(builds) or fits_a_model(text, language)

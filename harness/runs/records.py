@@ -68,6 +68,7 @@ class DensityPair(BaseModel):
     gap: Number = None  # the largest departure from a constant difference
     variables: list[str] = []  # those that change the difference when moved alone
     detail: str = ""
+    hint: str = ""  # at a harmless cause
     kind: GapKind | None = None
     places: list[Line] = []  # the statements at fault, on both sides
     inputs: list[Line] = []  # the assignments that they draw on

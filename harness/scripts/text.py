@@ -23,6 +23,7 @@ UNEVALUATED = re.compile(r"eval\s*=\s*F|#\|\s*eval:\s*false")
 R_LOADS = re.compile(
     r"""\b(?:library|require|requireNamespace)\(\s*["']?([A-Za-z][\w.]*)|([A-Za-z][\w.]*):::?\w"""
 )
+R_IMPLIED = {"doParallel": "foreach", ".json": "jsonlite"}  # by our stand-ins
 R_LISTS = re.compile(r"\b(?:p_load|c|list)\(([^()]*)\)")
 
 
@@ -78,6 +79,7 @@ def r_packages_in(code: str) -> set[str]:
     """Names in a list count if the script loads packages by a variable. Some may be none."""
     code = without_comments(code)
     found = {one or other for one, other in R_LOADS.findall(code)}
+    found |= {package for mention, package in R_IMPLIED.items() if mention in code}
     for line in re.findall(
         r"(?im)^.*(?:p_load|pac?ka?ges|pkgs?|libs|librar(?:y|ies))\b.*\([^()]*\)", code
     ):

@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from harness.project.planner import Choices, ModelPlan
+from harness.project.choices import Choices
+from harness.project.planner import ModelPlan
 from harness.runs.folder import writing_run
 from harness.runs.records import Run
 from harness.tasks.queue import Queue, Resources

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from harness.engines import ENGINES
+from harness.project.choices import Choices
 from harness.project.manifest import open_project
-from harness.project.planner import Choices, plan
+from harness.project.planner import plan
 from harness.tasks.queue import Queue, Resources
 from harness.workflows.examine import densities_of, submit_fits
 

@@ -3,7 +3,8 @@
 import time
 from pathlib import Path
 
-from harness.project.planner import Choices, ModelPlan
+from harness.project.choices import Choices
+from harness.project.planner import ModelPlan
 from harness.runs.baseline import Baseline, read_baseline
 from harness.runs.folder import writing_run
 from harness.runs.records import Run

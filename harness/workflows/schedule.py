@@ -7,9 +7,10 @@ from pathlib import Path
 from harness.core.contrast import FALSE_ALARMS
 from harness.core.errors import describe
 from harness.project.capturing import Capturer
+from harness.project.choices import Choices
 from harness.project.comparison import Comparison, plan_comparison
 from harness.project.manifest import open_project
-from harness.project.planner import Choices, ModelPlan, plan
+from harness.project.planner import ModelPlan, plan
 from harness.runs.records import Model
 from harness.tasks.queue import Queue
 from harness.workflows.examine import Examination, conclude, submit_fits

@@ -66,6 +66,9 @@ def _left_to_draws(owed: Owed, material: Material, detail: str, **more: object) 
 def _difference(owed: Owed, pair: DensityPair, material: Material) -> Finding:
     _estimate_effect(pair, material)
     sentences = [pair.detail]
+    data = material.scope.data_of(owed.subjects)
+    if pair.hint and not (data and data.differences):
+        sentences.append(pair.hint)
     if pair.places:
         sentences.append("See " + joined(f"{p.where} `{p.text}`" for p in pair.places) + ".")
     if pair.inputs:

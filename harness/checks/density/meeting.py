@@ -69,7 +69,7 @@ def _two_meanings(first: Side, second: Side, pair: DensityPair, variables: list[
         ):
             options = " ".join(f"--variable {name}" for name in rest[:5]) + " ..." * (len(rest) > 5)
             return (
-                f" The name {joined(dropped)} may mean two things, as the rest match without it. "
+                f"The name {joined(dropped)} may mean two things, as the rest match without it. "
                 f"If so, choose the variables: {options}."
             )
     return ""
@@ -79,8 +79,8 @@ def _compare(first: Side, second: Side, request: DensityRequest, found: Densitie
     try:
         with np.errstate(all="ignore"):
             pair = Pairing(first, second, request.variables, request.exchangeable).compare()
-            if request.inferred and pair.result == "mismatch":
-                pair.detail += _two_meanings(first, second, pair, request.variables)
+            if request.inferred and pair.result == "mismatch" and not pair.hint:
+                pair.hint = _two_meanings(first, second, pair, request.variables)
             return pair
     except Broken as error:
         found.broken.setdefault(error.side, str(error))

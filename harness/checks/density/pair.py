@@ -116,7 +116,7 @@ class Pairing:
                 effect.scalar,
             )
         if not self._exchangeable and (group := self._mixture(found, variables)):
-            record.detail += " " + relabelling_hint(group)
+            record.hint = relabelling_hint(group)
         return record
 
     def _differs(

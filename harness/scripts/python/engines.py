@@ -1,13 +1,15 @@
 """Stand-ins for the calls that start sampling in NumPyro and in Stan's Python interfaces."""
 
 import inspect
+import io
+import marshal
 import re
 import sys
 import traceback
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -26,6 +28,14 @@ NUMPYRO_FILE = """import cloudpickle
 function, arguments, named = cloudpickle.load(open(ATTACHMENT, "rb"))
 def model(): return function(*arguments, **named)
 """
+
+
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        """cloudpickle drops the file's name from code, and a statement's place needs it."""
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 class Engines:
@@ -74,14 +84,15 @@ class Engines:
                 and users_frame(frame, self.recorder.view.root)
             ):
                 cloudpickle.register_pickle_by_value(module)
-        found: bytes = cloudpickle.dumps(value)
-        return found
+        Pickler(written := io.BytesIO()).dump(value)
+        return written.getvalue()
 
     def _replace_numpyro(self) -> None:
         import numpyro
         from numpyro.infer import MCMC, SVI
 
-        numpyro.enable_x64()
+        numpyro.enable_x64()  # or the script's data would be rounded to 32 bits
+        numpyro.enable_x64 = lambda *_, **__: None
 
         def run(mcmc: Any, key: Any, *arguments: Any, **named: Any) -> None:
             for own in "extra_fields", "init_params", "collect_warmup":

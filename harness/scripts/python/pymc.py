@@ -115,21 +115,17 @@ def generated_pymc(model: Any, attachment: bytes, place: Place) -> Generated:
 
 
 def data_of(model: Any, namespace: dict[str, Any]) -> Values:
-    """Arrays have no names in a graph, so each takes that of an equal one in the script."""
+    """Most arrays have no name in a graph, so each takes that of an equal one in the script."""
     found = {rv.name: _value(model.rvs_to_values[rv]) for rv in model.observed_RVs}
-    known = _arrays_in(namespace)
+    found |= {each.name: _value(each) for each in model.data_vars}
+    known, named = _arrays_in(namespace), set(model.named_vars.values())
     for variable in model.named_vars.values():
-        for leaf in ancestors([variable], blockers=set(model.named_vars.values()) - {variable}):
-            value = _value(leaf)
-            if (
-                value is None
-                or (value.size < 2 and not leaf.name)
-                or any(_same(value, each) for each in found.values())
-            ):
+        for value in map(_value, ancestors([variable], blockers=named - {variable})):
+            if value is None or value.size < 2 or any(_same(value, v) for v in found.values()):
                 continue
-            name = leaf.name or next((n for n, own in known.items() if _same(own, value)), "")
-            name = name or f"an array behind `{variable.name}`"
-            found[name + "'" * sum(each.rstrip("'") == name for each in found)] = value
+            names = [name for name, own in known.items() if _same(own, value)]
+            names += [f"array {n + 1} behind `{variable.name}`" for n in range(len(found) + 1)]
+            found[next(name for name in names if name not in found)] = value
     return {name: value for name, value in found.items() if value is not None}
 
 

@@ -196,7 +196,7 @@ stand_ins <- list(
     bugs_caller("model.txt")(data, inits, parameters.to.save, ..., envir = parent.frame())
   }),
   rstan = rstan, cmdstanr = cmdstanr,
-  doParallel = c(in_parallel, registerDoParallel = function(...) attach_package("foreach"), stopImplicitCluster = nothing),
+  doParallel = c(in_parallel, registerDoParallel = nothing, stopImplicitCluster = nothing),
   pacman = list(p_load = function(..., char = as.character(substitute(list(...)))[-1]) for (name in char) overrides$require(name, character.only = TRUE)),
   rstudioapi = list(getActiveDocumentContext = function() list(path = located(script$path, "r")))
 )

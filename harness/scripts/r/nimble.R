@@ -35,7 +35,7 @@ restore <- function() {
   for (call in .distributions) do.call(nimble::registerDistributions, c(call, verbose = FALSE), envir = globalenv())
   assign("configure", envir = globalenv(), function(conf) {
     for (each in .samplers) conf$removeSamplers(each$target)
-    for (each in .samplers) conf$addSampler(each$target, each$type, control = each$control)
+    for (each in .samplers) conf$addSampler(each$target, eval(each$type, globalenv()), control = each$control, name = each$name)
   })
 }
 
@@ -51,7 +51,7 @@ nimble_fit <- function(parts, monitors, conf = NULL) {
   chosen <- Filter(function(each) !grepl("^conjugate|^posterior_predictive", each$name), if (!is.null(conf)) conf$getSamplers())
   objects$.samplers <- lapply(chosen, function(each) {
     known <- exists(paste0("sampler_", each$name), asNamespace("nimble"))
-    list(target = each$target, type = if (known) each$name else each$samplerFunction, control = each$control)
+    list(name = each$name, target = each$target, type = if (known) each$name else attr(each$samplerFunction, "definition"), control = each$control)
   })
   objects$.distributions <- script$distributions
   objects$.restore <- `environment<-`(utils::removeSource(restore), globalenv())
@@ -103,6 +103,14 @@ patches$nimble <- list(
     if (!missing(model)) record_mcmc(model, monitors, inits = inits)
     if (missing(model) && !is.null(optional(code)) && !is.call(code)) record_mcmc(code, monitors, inits = inits)
     record_and_stop(nimble_fit(list(code = code, data = utils::modifyList(as.list(constants), as.list(data)), inits = optional(inits), dimensions = dimensions), optional(monitors)))
+  },
+  # One with setup code cannot be saved, so it is defined again from its call.
+  nimbleFunction = function(...) {
+    definition <- sys.call()
+    definition[[1]] <- quote(nimble::nimbleFunction)
+    real <- definition
+    real[[1]] <- nimble::nimbleFunction
+    structure(eval(real, parent.frame()), definition = definition)
   },
   registerDistributions = function(distributionsInput, ...) {
     script$distributions <- c(script$distributions, list(list(distributionsInput)))

@@ -26,7 +26,7 @@ redirect <- function(package, functions, ...) {
 attach_package <- function(name) {
   if (paste0("package:", name) %in% search()) return(TRUE)
   if (!is.null(stand_ins[[name]])) {
-    suppressMessages(base::library("coda"))
+    base::library(if (name == "doParallel") "foreach" else "coda", character.only = TRUE)
     attach(stand_ins[[name]], name = paste0("package:", name), warn.conflicts = FALSE)
   } else if (!base::require(name, character.only = TRUE, quietly = TRUE)) {
     return(FALSE)

@@ -1,0 +1,1 @@
+"""The harness from Python: in scripts, notebooks and tests."""
