@@ -208,7 +208,9 @@ picture = nosuchplots.draw(y); y.plot(nonsense=1)\n{CMDSTAN}fit.plot()\nthis is 
 
 @pytest.mark.parametrize("file", HARMLESS)
 def test_what_the_model_does_not_need_may_fail(capture, file):
-    assert capture(file, HARMLESS[file]).data["y"].tolist() == [1, 2, 4]
+    found = capture(file, HARMLESS[file])
+    assert found.data["y"].tolist() == [1, 2, 4]
+    assert any("line 1" in why and "nosuchplots" in why for why in found.passed_over)
 
 
 NEEDED = {

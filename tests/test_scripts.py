@@ -48,9 +48,10 @@ def files(tmp_path, monkeypatch):
 
 @pytest.mark.stack
 def test_scripts_that_agree_and_their_saved_manifest(files, cli):
-    files(port_py=PYMC)
+    files(port_py="import nosuchplots\n" + dedent(PYMC))
     done = cli("check", "original.R", "port.py", "--save")
     assert (done.returncode, "Compared: a, b.dose (b_dose in port)" in done.said) == (0, True)
+    assert "port was captured without what failed: port.py, line 1" in done.said
     saved = tomllib.loads(Path("harness.toml").read_text())["models"]["comparison"]
     assert saved["implementations"]["port"] == {"file": "port.py", "rename": {"b.dose": "b_dose"}}
     assert "already exists" in cli("check", "original.R", "port.py", "--save").said

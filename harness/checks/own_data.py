@@ -9,17 +9,12 @@ BEYOND_DATA = ("prior", "jacobian", "constraint")  # kinds of gap that no data c
 
 def qualified(finding: Finding, material: Material) -> Finding:
     """Simulated data makes no two models differ. Other data that differs is the first suspect."""
-    subjects = set(finding.subjects)
-    data = material.scope.data_of(subjects)
-    kinds = (
-        pair.kind for pair in material.densities.pairs if {pair.first, pair.second} == subjects
-    )
-    kind = next(kinds, None)
-    if (
-        finding.outcome != "differs"
-        or data is None
-        or (kind in BEYOND_DATA and finding.evidence == "density")
-    ):
+    data = material.scope.data_of(finding.subjects)
+    if finding.outcome != "differs" or data is None:
+        return finding
+    pairs = (p for p in material.densities.pairs if {p.first, p.second} == {*finding.subjects})
+    kind = next((pair.kind for pair in pairs), None)
+    if kind in BEYOND_DATA and finding.evidence == "density":
         return finding
     if data.simulated:
         why = (
@@ -28,6 +23,8 @@ def qualified(finding: Finding, material: Material) -> Finding:
         )
         unsure = {"outcome": "undecided", "detail": why, "converse": "", "sides": {}}
         return finding.model_copy(update=unsure)
-    said = f" Their data differ: {joined(data.differences)}." if data.differences else ""
+    if not data.differences or (kind and finding.evidence != "density"):  # the densities say it
+        return finding
+    said = f" Their data differ: {joined(data.differences)}."
     converse = finding.converse and finding.converse + said
     return finding.model_copy(update={"detail": finding.detail + said, "converse": converse})

@@ -64,9 +64,9 @@ class Chosen:
         An array that may count groups from 1 is no use to Python, unless it is known to.
         """
         data = next((each.data for each in self.captures.values() if not each.sealed), {})
-        files = (spec for name, spec in self.specs.items() if name not in self.captures)
-        if all(ENGINES[spec.engine].counts_from for spec in files):
-            return data
+        engines = [ENGINES[s.engine] for n, s in self.specs.items() if n not in self.captures]
+        if all(engine.counts_from for engine in engines):
+            return data if engines else {}
         return {n: a for n, a in data.items() if n in indices or not _may_be_index(a)}
 
 

@@ -84,6 +84,7 @@ def _plan_model(
     project.require_known(f"{key}.exchangeable", chain(*model.exchangeable), model.variables)
     project.require_known(f"{key}.dims", model.dims, model.variables)
     captures, notes = on_one_simulation(chosen.captures)
+    notes += [note for n, each in captures.items() if (note := _passed_over(n, each))]
     files = {
         each: _files(project, f"{key}.implementations.{each}", spec, captures.get(each))
         for each, spec in specs.items()
@@ -130,6 +131,14 @@ def _plan_model(
             spec, request, runtime, project.root, digests, own_data, captures.get(each)
         )
     return ModelPlan(name, project.root, model, dataset, coords, tolerance, candidates, notes)
+
+
+def _passed_over(name: str, capture: Capture) -> str:
+    failures = [f"{why.rstrip('.'):.150}" for why in dict.fromkeys(capture.passed_over)]
+    more = f"; and {len(failures) - 3} more" * (len(failures) > 3)
+    return f"{name} was captured without what failed: {'; '.join(failures[:3])}{more}." * bool(
+        failures
+    )
 
 
 def _shared_data(

@@ -41,7 +41,7 @@ def remarks(model: Model) -> Iterator[Remark]:
     for name, each in model.implementations.items():
         if lines := [str(rewrite.line) for rewrite in each.rewrites]:
             where = f"line{'s' * (len(lines) > 1)} {listing(lines, 8)} of {each.rewrites[0].file}"
-            text = f"The engine was given {where} in its own syntax. The report shows how."
+            text = f"The engine was given {where} in its own syntax. See the report's sources."
             yield Remark("note", "translated", text, name)
     yield from (Remark("note", "note", note) for note in model.notes)
 

@@ -32,6 +32,7 @@ class Capture:
     options: dict[str, Any] = field(default_factory=dict)
     sealed: bool = False  # the data is part of the model, and `data` only shows it
     refusal: str = ""
+    passed_over: tuple[str, ...] = ()  # the failures before it, which it seems not to need
     simulated: tuple[str, ...] = ()  # the data that changes with the seed
     borrowed: bool = False  # that data is another script's
 

@@ -64,7 +64,7 @@ class Recorder:
         values = (np.asarray(capture.data[name], float).tobytes() for name in sorted(capture.data))
         if (key := digest("".join(parts).encode() + b"".join(values))) not in self._keys:
             self._keys.append(key)
-            self.captures.append(capture)
+            self.captures.append(replace(capture, passed_over=tuple(self.failures)))
         return self._keys.index(key)
 
     def monitor(self, position: int, names: list[str]) -> None:
