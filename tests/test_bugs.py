@@ -151,6 +151,22 @@ def test_valid_nimble_models_of_rarer_kinds(tmp_path):
     assert result.ok, result
 
 
+def test_rarer_spellings_mean_the_same_in_both_engines(tmp_path, cli):
+    text = """model {
+      for (j in 1:3) { u[j] ~ dnorm(0, 1); for (k in 1:3) { R[j, k] <- equals(j, k) + 0.3 } }
+      v[1:3] ~ dmt(u[], R[, ], 5); w[1:3] ~ dmnorm.vcov(u[], R[, ])
+      g ~ dggamma(2, 1, 1.5); count ~ dpois(3) I(2, 6); life ~ dweib(2, g) C(1, )
+      place <- rank(u[], 2); y[1] ~ dnorm(place + g + count, 1)
+    }"""
+    others = {"agree": text, "differ": text.replace("I(2, 6)", "I(3, 6)")}
+    models = {
+        verdict: Ports("u v w g count life place", bugs("jags", text), bugs("nimble", other))
+        for verdict, other in others.items()
+    }
+    done = cli("check", "--out", "out", cwd=write_project(tmp_path, models))
+    assert verdicts(tmp_path)[0] == {name: name for name in models}, done.stdout
+
+
 def test_a_partly_observed_vector_has_a_density(tmp_path, cli):
     one = nimble(
         "z[1:2] ~ dmnorm(m[1:2], cov = C[1:2, 1:2]); m[1] <- a; m[2] <- a; a ~ dnorm(0, 1)",

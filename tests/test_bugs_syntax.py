@@ -54,11 +54,12 @@ def test_a_program_is_written_out_as_it_was_read():
         ("round(2.5) + step(0) + max(x, 4)", 10),
         ("inprod(x[2:N], x[1:2])", 14),
         ("y[2] > 0", np.nan),
+        ("unheard.of(x[], 1)", np.nan),
     ],
 )
 def test_constants_have_the_values_that_jags_gives(formula, value):
     known = Unrolled(parse(f"model {{ a <- {formula} }}", ""), DATA, "")
-    np.testing.assert_equal(known.values("a"), value)
+    np.testing.assert_array_equal(known.values("a"), np.array(value, float), strict=True)
 
 
 def test_a_translation_keeps_each_line_and_says_what_changed(translate):

@@ -350,6 +350,7 @@ def test_paths_from_the_root_arguments_and_the_cache(capture, tmp_path, file, te
     ("file", "text"),
     [
         ("s.R", f"set.seed(1); y <- rnorm(3)\n{JAGS}"),
+        ("s.py", f"from numpy.random import *\ny = Generator(PCG64(1)).normal(size=3)\n{CMDSTAN}"),
         ("s.py", f"import numpy as np\ny = np.random.default_rng().normal(size=3)\n{CMDSTAN}"),
     ],
 )

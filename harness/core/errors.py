@@ -53,10 +53,10 @@ def describe(error: BaseException, project: Path) -> str:
 
 def users_frame(frames: traceback.StackSummary, project: Path) -> traceback.FrameSummary | None:
     """The innermost one that is in no library."""
+    return next((frame for frame in reversed(frames) if is_users(project / frame.filename)), None)
+
+
+def is_users(file: Path) -> bool:
     libraries = PACKAGE, Path(os.__file__).parent
-    for frame in reversed(frames):
-        file = project / frame.filename
-        installed = "site-packages" in file.parts or any(map(file.is_relative_to, libraries))
-        if file.is_file() and not installed and str(file) not in ORIGINS:
-            return frame
-    return None
+    installed = "site-packages" in file.parts or any(map(file.is_relative_to, libraries))
+    return not installed and str(file) not in ORIGINS and file.is_file()

@@ -107,9 +107,17 @@ def fit(request: FitRequest, workspace: Workspace) -> Fit:
         "sample": max(ended - started - (warmup or 0) - sample.compile_seconds, 0),
         "cpu": cpu,
     }
-    kept = _parameter_draws(sample)
-    found = loaded.versions, sample.divergences, sample.waic, kept, loaded.rewrites, shapes
-    return Fit(sample.sampler, lengths, seconds, *found)
+    return Fit(
+        sample.sampler,
+        lengths,
+        seconds,
+        loaded.versions,
+        sample.divergences,
+        sample.waic,
+        _parameter_draws(sample),
+        loaded.rewrites,
+        shapes,
+    )
 
 
 def save_draws(draws: Draws, folder: Path) -> None:

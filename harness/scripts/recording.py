@@ -33,6 +33,11 @@ class Recorder:
         code = (name for name in request.files if name.lower().endswith(SUFFIXES))
         self._lines = {name: read_source(Path(name)).split("\n") for name in code}
 
+    @property
+    def code(self) -> str:
+        """Of the script and of the files that it names."""
+        return "\n".join(line for lines in self._lines.values() for line in lines)
+
     def transcript(self) -> Transcript:
         return Transcript(
             self.captures, self.failures, self.view.missed_a_file, self.drew_random_numbers

@@ -49,6 +49,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "logit": lambda p: np.log(p / (1 - p)),
     "ilogit": lambda x: 1 / (1 + np.exp(-x)),
     "icloglog": lambda x: -np.expm1(-np.exp(x)),
+    "cloglog": lambda p: np.log(-np.log1p(-p)),
+    "probit": np.vectorize(lambda p: NormalDist().inv_cdf(p) if 0 < p < 1 else np.nan),
     "phi": np.vectorize(NormalDist().cdf),
     "loggam": np.vectorize(math.lgamma),
     "logfact": np.vectorize(lambda n: math.lgamma(n + 1)),
@@ -208,13 +210,11 @@ class Unrolled:
 
 
 def _applied(function: str, arguments: list[Array]) -> Array:
-    """An unknown function is taken to work cell by cell, and to give an unknown value."""
+    """An unknown function is taken to give an unknown scalar."""
     try:
         with np.errstate(all="ignore"):
-            if function not in FUNCTIONS:
-                return np.asarray(sum(arguments) * np.nan)
             found = np.array(FUNCTIONS[function](*arguments), float)
-    except (ValueError, TypeError, OverflowError):
+    except (KeyError, ValueError, TypeError, OverflowError):
         return np.asarray(np.nan)
     unknown = function != "length" and any(np.isnan(each).any() for each in arguments)
     return found * np.nan if unknown else found

@@ -7,7 +7,7 @@ import numpy as np
 from harness.core.draws import Array, Values
 from harness.core.errors import FitError
 from harness.core.source import place_at
-from harness.core.transforms import Coordinates, Packing
+from harness.core.transforms import Coordinates, Packing, Transform
 from harness.engines.bugs import syntax
 from harness.engines.bugs.nodes import node_transforms
 from harness.engines.bugs.translation import Translated
@@ -24,53 +24,26 @@ class JagsDensity(Density):
     def __init__(
         self, graph: Graph, bugs: Translated, program: Program, rng: np.random.Generator
     ) -> None:
-        file = program.file
-        self._graph, self._file = graph, file
+        self._graph, self._file = graph, program.file
         self.shapes = _shapes(graph, bugs.program)
         self._owners = np.repeat(graph.free, graph.lengths[graph.free])  # of a point's cells
-        self._relations = _relations(graph, bugs, file)
+        self._relations = _relations(graph, bugs, program.file)
         self._cells = self._declared_cells()
         self.parameters = list(dict.fromkeys(graph.names[self._cells].tolist()))
 
         inits = program.inits_for({name: self.shapes[name] for name in self.parameters})
-        given = self._flat({name: value[None] for name, value in inits.items()})
+        given, censored = (
+            self._flat({n: v[None] for n, v in each.items()}) for each in (inits, bugs.starts)
+        )
         self._given = ~np.isnan(given[0])
-        censored = self._flat({name: value[None] for name, value in bugs.starts.items()})
-        given = np.where(self._given, given, censored)
-        start, *bounds = graph.ask(Command.START, given, 3 * given.size).reshape(3, -1)
-        self._start = start
-        self._require_finite(start)
-        lower, upper = np.where(np.abs(bounds) < 1e300, bounds, [[-np.inf], [np.inf]])
-        kinds = np.array(
-            [KINDS.get(name, "real") for name in graph.distributions[graph.free]], "U12"
-        )
-        kinds[graph.discrete[graph.free]] = "discrete"
-        simplex = np.isin(self._owners, graph.free[kinds == "simplex"])
-        moving = np.where(simplex & (start == 0), -1, self._owners)  # JAGS allows a prior of 0
-        firsts = np.searchsorted(self._owners, graph.free)
-        ends = np.array([lower, upper])
-        transforms = node_transforms(moving, graph.free, kinds, ends[:, firsts])
-        self._coordinates = Coordinates(list(transforms), start)
-        cells = self._coordinates.cells
-        self._nodes, self._discrete = self._owners[cells], graph.discrete[self._owners[cells]]
-
-        drawn = [self._relations[node] for node in graph.stochastic.tolist()]
-        lines = {line: at for at, line in enumerate(dict.fromkeys(each.line for each in drawn))}
-        observed = {
-            r.line for r, fixed in zip(drawn, graph.fixed[graph.stochastic], strict=True) if fixed
-        }
-        first = self._inside(start)
-        every = list(syntax.relations(bugs.program.model))
-        self.outline = Outline(
-            {name: shape for name, shape in self.shapes.items() if self._is_defined(name, bugs)},
-            graph.names[self._cells][cells],
-            np.where(self._discrete, ends[:, cells], np.nan),
-            [Statement(place_at(file, line), line in observed) for line in lines],
-            np.array([*(lines[each.line] for each in drawn), *[JACOBIAN] * len(cells)]),
-            {each.target.name: place_at(file, each.line) for each, _ in reversed(every)},
-            np.vstack([first + ~self._discrete * jitters(rng, len(cells)), first]),
-            caveat=_caveat(graph, bugs.program),
-        )
+        found = graph.ask(Command.START, np.where(self._given, given, censored), 3 * given.size)
+        self._start, *bounds = found.reshape(3, -1)
+        self._require_finite(self._start)
+        ends = np.where(np.abs(bounds) < 1e300, bounds, [[-np.inf], [np.inf]])
+        self._coordinates = Coordinates(self._transforms(ends), self._start)
+        self._nodes = self._owners[self._coordinates.cells]
+        self._discrete = graph.discrete[self._nodes]
+        self.outline = self._outline(bugs, ends, rng)
 
     def terms(self, points: Array) -> Array:
         flat, jacobian = self._coordinates.forward(points)
@@ -104,6 +77,32 @@ class JagsDensity(Density):
         tries = np.vstack([tries, self._start])
         start: Array = tries[np.isfinite(self._terms(tries).sum(axis=1))][0]
         return start
+
+    def _transforms(self, ends: Array) -> list[Transform]:
+        graph = self._graph
+        shaped = [KINDS.get(name, "real") for name in graph.distributions[graph.free]]
+        kinds = np.where(graph.discrete[graph.free], "discrete", np.array(shaped, str))
+        simplex = np.isin(self._owners, graph.free[kinds == "simplex"])
+        moving = np.where(simplex & (self._start == 0), -1, self._owners)  # a prior may be 0
+        firsts = np.searchsorted(self._owners, graph.free)
+        return list(node_transforms(moving, graph.free, kinds, ends[:, firsts]))
+
+    def _outline(self, bugs: Translated, ends: Array, rng: np.random.Generator) -> Outline:
+        graph, cells, first = self._graph, self._coordinates.cells, self._inside(self._start)
+        lines = np.array([self._relations[node].line for node in graph.stochastic.tolist()])
+        distinct, statements = np.unique(lines, return_inverse=True)
+        observed = set(lines[graph.fixed[graph.stochastic]].tolist())
+        every = [relation for relation, _ in syntax.relations(bugs.program.model)]
+        return Outline(
+            {name: shape for name, shape in self.shapes.items() if self._is_defined(name, bugs)},
+            graph.names[self._cells][cells],
+            np.where(self._discrete, ends[:, cells], np.nan),
+            [Statement(place_at(self._file, at), at in observed) for at in distinct.tolist()],
+            np.concatenate([statements, np.full(len(cells), JACOBIAN)]),
+            {each.target.name: place_at(self._file, each.line) for each in reversed(every)},
+            np.vstack([first + ~self._discrete * jitters(rng, len(cells)), first]),
+            caveat=_caveat(graph, bugs.program),
+        )
 
     def _terms(self, flat: Array) -> Array:
         """A NaN, as from the log of a negative number, is outside the support."""

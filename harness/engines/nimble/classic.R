@@ -1,12 +1,14 @@
 # The distributions and functions of BUGS and JAGS that NIMBLE lacks, each made only if it is used.
 # NIMBLE looks for them among the user's global definitions.
+define <- function(name, run) assign(name, nimbleFunction(run = run, where = globalenv()), envir = globalenv())
+
 scalar_function <- function(arguments, body, last = list()) {
   formals <- c(sapply(arguments, function(name) quote(double(0)), simplify = FALSE), last)
   run <- as.function(c(formals, bquote({ returnType(double(0)); .(body) })), globalenv())
   nimbleFunction(run = run, where = globalenv())
 }
 
-add_distribution <- function(name, parameters, log_density, draw, range, below = NULL, quantile = NULL, discrete = FALSE) {
+add_distribution <- function(name, parameters, log_density, draw, range, below = NULL, quantile = NULL) {
   flag <- function(default) bquote(integer(0, default = .(default)))
   made <- list(
     d = scalar_function(c("x", parameters), bquote({
@@ -34,7 +36,7 @@ add_distribution <- function(name, parameters, log_density, draw, range, below =
   list2env(stats::setNames(made, paste0(names(made), substring(name, 2))), globalenv())
   entry <- list(
     BUGSdist = sprintf("%s(%s)", name, toString(parameters)), range = range,
-    discrete = discrete, pqAvail = !is.null(below)
+    pqAvail = !is.null(below)
   )
   registerDistributions(stats::setNames(list(entry), name), userEnv = globalenv(), verbose = FALSE)
 }
@@ -61,19 +63,19 @@ classic <- list(
   bugs_ifelse = function() assign("bugs_ifelse", envir = globalenv(), scalar_function(
     c("condition", "yes", "no"), quote(if (condition != 0) return(yes) else return(no))
   )),
-  bugs_sort = function() assign("bugs_sort", envir = globalenv(), nimbleFunction(where = globalenv(), run = function(x = double(1)) {
+  bugs_sort = function() define("bugs_sort", function(x = double(1)) {
     returnType(double(1))
     sorted <- x
     for (i in 1:length(x)) sorted[sum(x < x[i]) + sum(x[1:i] == x[i])] <- x[i]
     return(sorted)
-  })),
+  }),
   bugs_ranked = function() {
     classic$bugs_sort()
-    assign("bugs_ranked", envir = globalenv(), nimbleFunction(where = globalenv(), run = function(x = double(1), k = double(0)) {
+    define("bugs_ranked", function(x = double(1), k = double(0)) {
       returnType(double(0))
       sorted <- bugs_sort(x)
       return(sorted[k])
-    }))
+    })
   }
 )
 

@@ -1,7 +1,10 @@
 # Builds, compiles and runs a user's NIMBLE model. `state` holds it between calls.
 suppressMessages(library(nimble))
 look_past_globals()
-nimbleOptions(verbose = FALSE, MCMCprogressBar = FALSE, precleanCompilation = FALSE, disallow_multivariate_argument_expressions = FALSE)
+nimbleOptions(
+  verbose = FALSE, MCMCprogressBar = FALSE, precleanCompilation = FALSE,
+  disallow_multivariate_argument_expressions = FALSE
+)
 state <- new.env()
 
 fail <- function(...) stop(..., call. = FALSE)
@@ -35,7 +38,8 @@ parents <- function(code) {
 indexed_by <- function(code, names) {
   if (!is.call(code)) return(character())
   parts <- as.list(code)[-1]
-  here <- if (identical(code[[1]], quote(`[`)) && any(all.vars(as.call(c(quote(c), parts[-1]))) %in% names)) all.vars(code)[1]
+  indices <- if (identical(code[[1]], quote(`[`))) all.vars(as.call(c(quote(c), parts[-1])))
+  here <- if (any(indices %in% names)) all.vars(code)[1]
   unique(c(here, unlist(lapply(parts[nzchar(as.character(parts))], indexed_by, names))))
 }
 

@@ -2,14 +2,19 @@
 
 import builtins
 import os
+import re
 import sys
+from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from harness.scripts.capture import ScriptRequest, Transcript
-from harness.scripts.python.engines import Engines
 from harness.scripts.python.guards import Guards, Unavailable
+from harness.scripts.python.hooks import Hooks
 from harness.scripts.python.notebook import without_magics
+from harness.scripts.python.stan import replace_stan
 from harness.scripts.python.surroundings import confine, run_serially, salt_seeds
 from harness.scripts.recording import Recorder
 from harness.scripts.text import code_of
@@ -32,7 +37,7 @@ def run_script(request: ScriptRequest, workspace: Workspace) -> Transcript:
     sys.path[:0] = [str(path.parent), str(recorder.view.absolute(request.start))]
     os.environ |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": str(workspace.builds / "matplotlib")}
     guards = Guards(recorder, vars(script))
-    engines = Engines(recorder, guards)
+    take_unfitted = _replace_engines(Hooks(recorder, guards))
     salt_seeds(recorder)
     run_serially()
     with recorder.view, confine(recorder.view):
@@ -43,5 +48,20 @@ def run_script(request: ScriptRequest, workspace: Workspace) -> Transcript:
                 recorder.place(path, guards.last_line(end, path)), f"It ends here ({end})."
             )
         if not recorder.captures:
-            engines.take_unfitted(vars(script))
+            take_unfitted(vars(script))
     return recorder.transcript()
+
+
+def _replace_engines(hooks: Hooks) -> Callable[[dict[str, Any]], None]:
+    """Only those that the code mentions are imported. The result records models never sampled."""
+    code = hooks.recorder.code
+    replace_stan(hooks)
+    if re.search(r"\b(import|from)\b.*\bnumpyro\b", code) and find_spec("numpyro"):
+        from harness.scripts.python.numpyro import replace_numpyro
+
+        replace_numpyro(hooks)
+    if "pymc" in code or "bambi" in code:
+        from harness.scripts.python.pymc import PymcHooks
+
+        return PymcHooks(hooks).take_unfitted
+    return lambda namespace: None

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import nutpie
@@ -18,13 +18,10 @@ from harness.core.folders import digest
 from harness.core.source import Place
 from harness.engines.port import Generated
 from harness.scripts.capture import Capture
-from harness.scripts.python.engines import stand_in, starting_values
 from harness.scripts.python.guards import Lost, Unavailable
+from harness.scripts.python.hooks import Hooks, stand_in, starting_values
 from harness.scripts.python.pymc3 import provide_pymc3
 from harness.scripts.recording import numbers_of
-
-if TYPE_CHECKING:
-    from harness.scripts.python.engines import Engines
 
 FILE = """import cloudpickle
 def make_model(data): return cloudpickle.load(open(ATTACHMENT, "rb"))
@@ -40,16 +37,16 @@ HARMLESS = re.compile(
 
 
 class PymcHooks:
-    def __init__(self, engines: "Engines") -> None:
-        self._engines = engines
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
         # As in the PyMC engine: no C, and constants such as 1 / 3 in double precision.
         pytensor.config.cxx, pytensor.config.cast_policy = "", "numpy+floatX"
-        engines.guards.on_loss = self._note_loss
+        hooks.guards.on_loss = self._note_loss
         self._note_places()
         for name in "sample", "sample_smc", "fit":
             setattr(pm, name, self._sample)
         for name in "find_MAP", "init_nuts", *STEPS:
-            setattr(pm, name, lambda *_, **__: engines.not_run())
+            setattr(pm, name, hooks.not_run)
         for name in {"MutableData", "ConstantData"} - {*dir(pm)}:
             setattr(pm, name, lambda *given, mutable=None, **named: pm.Data(*given, **named))
         nutpie.compile_pymc_model = lambda model, **_: model
@@ -62,16 +59,16 @@ class PymcHooks:
         for model in [value for value in namespace.values() if isinstance(value, pm.Model)]:
             first = next(iter(vars(model).get("places", {}).values()), None)
             if first and model.free_RVs:
-                self._engines.record(lambda _, m=model, at=first: self._capture(at, m, {}))  # type: ignore[misc]
+                self._hooks.record(lambda _, m=model, at=first: self._capture(at, m, {}))  # type: ignore[misc]
 
     def _sample(self, *_: Any, model: Any = None, **named: Any) -> Lost:
         found: Any = model if isinstance(model, Lost) else pm.modelcontext(model)
-        return self._engines.record(lambda place: self._capture(place, found.root, named))
+        return self._hooks.record(lambda place: self._capture(place, found.root, named))
 
     def _capture(self, place: Place, model: Any, named: dict[str, Any]) -> Capture:
         if why := vars(model).get("incomplete"):
             raise Unavailable(why)
-        attachment = self._engines.pickled(model)
+        attachment = self._hooks.pickled(model)
         nuts = named | (named.get("nuts") or named.get("nuts_kwargs") or {})
         options = {name: nuts[name] for name in ("target_accept", "max_treedepth") if name in nuts}
         return Capture(
@@ -89,7 +86,7 @@ class PymcHooks:
         add: Callable[..., Any] = pm.Model.add_named_variable
 
         def add_and_note(model: Any, variable: Any, *arguments: Any, **named: Any) -> Any:
-            vars(model.root).setdefault("places", {})[variable.name] = self._engines.caller()
+            vars(model.root).setdefault("places", {})[variable.name] = self._hooks.caller()
             return add(model, variable, *arguments, **named)
 
         pm.Model.add_named_variable = add_and_note
@@ -111,7 +108,7 @@ def generated_pymc(model: Any, attachment: bytes, place: Place) -> Generated:
     """The text tells models apart, since a pickle's bytes may vary by chance."""
     outputs = [*model.basic_RVs, *model.potentials, *model.deterministics]
     graph = pytensor.dprint(outputs, file="str", id_type="")
-    return Generated(".py", FILE + f"# {digest(graph.encode())}", attachment, [place] * 3)
+    return Generated(".py", FILE + f"# {digest(graph.encode())}", attachment, [place])
 
 
 def data_of(model: Any, namespace: dict[str, Any]) -> Values:

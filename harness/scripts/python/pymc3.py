@@ -8,7 +8,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 
-from harness.scripts.python.engines import stand_in
+from harness.scripts.python.hooks import stand_in
 
 KEYWORDS = {"sd": "sigma", "testval": "initval"}
 POISSON_MEAN = {"ZeroInflatedPoisson": {"theta": "mu"}}

@@ -7,6 +7,7 @@ import multiprocessing
 import multiprocessing.pool
 import os
 import random
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ from harness.scripts.python.guards import Unavailable
 from harness.scripts.recording import Recorder
 from harness.scripts.view import View
 
+RANDOM = re.compile(r"random|\.(rvs|draw)\(|sample_prior|(?<!pm)\.sample\(|\bdatasets\b")
 # The mode in which each of a function's leading arguments is used.
 CHANGERS = [
     (os, dict.fromkeys(["remove", "unlink", "rmdir", "mkdir", "chmod", "utime", "truncate"], "a")),
@@ -85,9 +87,6 @@ def salt_seeds(recorder: Recorder) -> None:
 
     def salted(function: Callable[..., Any]) -> Callable[..., Any]:
         def call(seed: Any = None, *rest: Any, **named: Any) -> Any:
-            recorder.drew_random_numbers |= (
-                "site-packages" not in sys._getframe(1).f_code.co_filename
-            )
             seed = next(unseeded) if seed is None else seed
             return function(
                 seed + salt if isinstance(seed, int | np.integer) else seed, *rest, **named
@@ -95,9 +94,11 @@ def salt_seeds(recorder: Recorder) -> None:
 
         return call
 
+    recorder.drew_random_numbers = bool(RANDOM.search(recorder.code))
     np.random.seed(salt)
     random.seed(salt)
-    seeders = [(np.random, "seed"), (np.random, "default_rng"), (random, "seed")]
+    seeders = [(np.random, name) for name in ("seed", "default_rng", "PCG64", "MT19937")]
+    seeders += [(random, "seed")]
     if jax := sys.modules.get("jax"):
         seeders += [(jax.random, "PRNGKey"), (jax.random, "key")]
     for module, name in seeders:

@@ -82,7 +82,10 @@ program_of <- function(model) {
 jags_fit <- function(model, data, inits, monitors, env, glm = isTRUE(script$glm)) {
   program <- program_of(model)
   data <- if (is.environment(data)) nearby_data(program$text, data) else data_from(data, env)
-  c(program, list(engine = "jags", data = data, inits = optional(inits), monitors = optional(monitors), options = if (glm) list(glm = TRUE)))
+  c(program, list(
+    engine = "jags", data = data, inits = optional(inits), monitors = optional(monitors),
+    options = if (glm) list(glm = TRUE)
+  ))
 }
 
 take_monitors <- function(model, variable.names, ...) {
@@ -100,10 +103,12 @@ rjags <- list(
 registerS3method("update", "jags_stand_in", nothing, envir = asNamespace("stats"))
 
 bugs_caller <- function(default, glm = FALSE) {
-  function(data, inits = NULL, parameters.to.save = NULL, model.file = default, ..., working.directory = NULL, envir = parent.frame()) {
+  function(data, inits = NULL, parameters.to.save = NULL, model.file = default, ...,
+           working.directory = NULL, envir = parent.frame()) {
     force(envir)
     in_folder <- function() {
-      there <- is.character(model.file) && length(working.directory) && file.exists(file.path(working.directory, model.file))
+      there <- is.character(model.file) && length(working.directory) &&
+        file.exists(file.path(working.directory, model.file))
       if (there) file.path(working.directory, model.file) else model.file
     }
     record_and_stop(jags_fit(in_folder(), data, inits, parameters.to.save, envir, glm))
@@ -127,14 +132,18 @@ run.jags <- function(model, monitor = NA, data = NA, n.chains = NA, inits = NA, 
 }
 
 stan_fit <- function(program, data, inits, options, monitors = NULL, env = globalenv()) {
-  script$stan <- program
   if (!length(data)) data <- nearby_data(program$text, env)
   if (is.character(data) && grepl("\\.json$", data[1])) data <- jsonlite::read_json(data, simplifyVector = TRUE)
   options <- options[intersect(names(options), c("adapt_delta", "max_treedepth"))]
-  c(program, list(engine = "stan", data = data_from(data, env), inits = optional(inits), monitors = stats::na.omit(as.character(monitors)), options = options))
+  c(program, list(
+    engine = "stan", data = data_from(data, env), inits = optional(inits),
+    monitors = stats::na.omit(as.character(monitors)), options = options
+  ))
 }
 stan_model <- function(file, model_name, model_code = "", ...) {
-  program_of(if (missing(file)) if (grepl("{", model_code[1], fixed = TRUE) || length(model_code) > 1) model_code else get(model_code) else file)
+  if (!missing(file)) return(program_of(file))
+  is_name <- length(model_code) == 1 && !grepl("{", model_code, fixed = TRUE)
+  program_of(if (is_name) get(model_code) else model_code)
 }
 rstan <- list(
   read_rdump = function(f, ...) {
@@ -142,16 +151,19 @@ rstan <- list(
     as.list(values)
   },
   stan_model = stan_model, rstan_options = nothing, optimizing = not_run, vb = not_run,
-  sampling = function(object, data = list(), pars = NA, chains, iter, warmup, thin, seed, init = NULL, ..., control = NULL, include = TRUE) {
+  sampling = function(object, data = list(), pars = NA, chains, iter, warmup, thin, seed,
+                      init = NULL, ..., control = NULL, include = TRUE) {
     env <- parent.frame()
     record_and_stop(stan_fit(object, data, init, control, if (include) pars, env))
   },
-  stan = function(file, model_name, model_code = "", fit = NA, data = list(), pars = NA, chains, iter, warmup, thin, init = NULL, ..., control = NULL, include = TRUE) {
+  stan = function(file, model_name, model_code = "", fit = NA, data = list(), pars = NA, chains,
+                  iter, warmup, thin, init = NULL, ..., control = NULL, include = TRUE) {
     env <- parent.frame()
     again <- missing(file) && missing(model_code)
     record_and_stop({
       # Given only an earlier fit, it takes that one's program. Which that is, we know only if it is the only one.
-      program <- if (again && length(script$stan_programs) == 1) script$stan_programs[[1]] else if (again) fit else stan_model(file, , model_code)
+      known <- script$stan_programs
+      program <- if (!again) stan_model(file, , model_code) else if (length(known) == 1) known[[1]] else fit
       script$stan_programs <- unique(c(script$stan_programs, list(program)))
       stan_fit(program, data, init, control, if (include) pars, env)
     })
@@ -161,7 +173,9 @@ cmdstanr <- list(
   cmdstan_model = function(stan_file, ...) {
     program <- program_of(stan_file)
     list(
-      sample = function(data = NULL, seed, refresh, init = NULL, ...) record_and_stop(stan_fit(program, data, init, list(...))),
+      sample = function(data = NULL, seed, refresh, init = NULL, ...) {
+        record_and_stop(stan_fit(program, data, init, list(...)))
+      },
       optimize = not_run, variational = not_run, pathfinder = not_run, laplace = not_run,
       print = nothing, compile = nothing, check_syntax = nothing, code = function() program$text
     )
@@ -188,16 +202,21 @@ brm <- function(...) {
 
 stand_ins <- list(
   rjags = rjags,
-  R2jags = c(rjags, jags = r2jags, jags2 = r2jags, jags.parallel = r2jags, autojags = not_run, write.model = write.model),
+  R2jags = c(
+    rjags, jags = r2jags, jags2 = r2jags, jags.parallel = r2jags, autojags = not_run, write.model = write.model
+  ),
   jagsUI = list(jags = r2jags, jags.basic = r2jags, autojags = r2jags),
   runjags = list(run.jags = run.jags, autorun.jags = run.jags, dump.format = identity, runjags.options = nothing),
   R2WinBUGS = list(bugs = bugs_caller("model.bug"), write.model = write.model),
-  R2OpenBUGS = list(write.model = write.model, bugs = function(data, inits = NULL, parameters.to.save = NULL, n.iter, ...) {
+  R2OpenBUGS = list(write.model = write.model, bugs = function(data, inits = NULL, parameters.to.save = NULL,
+                                                               n.iter, ...) {
     bugs_caller("model.txt")(data, inits, parameters.to.save, ..., envir = parent.frame())
   }),
   rstan = rstan, cmdstanr = cmdstanr,
   doParallel = c(in_parallel, registerDoParallel = nothing, stopImplicitCluster = nothing),
-  pacman = list(p_load = function(..., char = as.character(substitute(list(...)))[-1]) for (name in char) overrides$require(name, character.only = TRUE)),
+  pacman = list(p_load = function(..., char = as.character(substitute(list(...)))[-1]) {
+    for (name in char) overrides$require(name, character.only = TRUE)
+  }),
   rstudioapi = list(getActiveDocumentContext = function() list(path = located(script$path, "r")))
 )
 stand_ins$rstudioapi$getSourceEditorContext <- stand_ins$rstudioapi$getActiveDocumentContext

@@ -56,7 +56,8 @@ guarded <- function(value, statement, place, tolerant, result, returns) {
   on.exit(script$frame <- outer)
   calls <- script$ask$calls()
   attempt <- function() tryCatch({ value; frame$lost }, unavailable = conditionMessage)
-  why <- if (tolerant) tryCatch(attempt(), error = function(e) script$ask$fail(place, conditionMessage(e))) else attempt()
+  fail <- function(error) script$ask$fail(place, conditionMessage(error))
+  why <- if (tolerant) tryCatch(attempt(), error = fail) else attempt()
   if (is.null(why)) return(value)
   spoil(statement, env, why)
   defines <- head_of(statement) %in% ASSIGNMENTS && head_of(statement[[3]]) == "function"
@@ -71,7 +72,8 @@ targets_of <- function(code, operators = ASSIGNMENTS) {
   if (!is.call(code)) return(character())
   head <- head_of(code)
   if (head == "function") operators <- "<<-"
-  changes <- head %in% operators || (head == "[" && ":=" %in% all.names(code)) || grepl("^(set(names|DT|order)?|assign)$", head)
+  changes <- head %in% c(operators, "assign", "set", "setnames", "setDT", "setorder") ||
+    (head == "[" && ":=" %in% all.names(code)) # data.table changes its tables in place
   here <- if (changes && length(code) > 1) if (is.character(code[[2]])) code[[2]] else all.vars(code[[2]])[1]
   unique(stats::na.omit(c(here, unlist(lapply(parts_of(code)[-1], targets_of, operators)))))
 }
@@ -85,7 +87,8 @@ spoil <- function(statement, env, why) {
   for (name in shared) lose(name, globalenv(), why)
   text <- paste(deparse(statement), collapse = " ")
   if (grepl("\\$(set|reset|simulate|add|remove|replace)\\w*\\(", text) || length(targets_of(statement))) {
-    changed <- Filter(is.environment, used[c(targets_of(statement), if (is.call(statement)) all.vars(statement[[1]])[1])])
+    receiver <- if (is.call(statement)) all.vars(statement[[1]])[1]
+    changed <- Filter(is.environment, used[c(targets_of(statement), receiver)])
     if (grepl("etData\\(", text)) changed <- lapply(script$models, `[[`, "model")
     script$damaged <- c(script$damaged, lapply(changed, list, why))
   }
@@ -129,7 +132,8 @@ run_file <- function(path, env = globalenv()) {
 
 # `ask` holds the recorder's functions. Returns whether the script drew random numbers.
 run_script <- function(path, arguments, salt, fit_calls, ask) {
-  list2env(list(ask = ask, fit_calls = fit_calls, salt = salt, arguments = as.character(arguments), path = path), script)
+  arguments <- as.character(arguments)
+  list2env(mget(c("path", "arguments", "salt", "fit_calls", "ask")), script)
   compiler::enableJIT(0)
   surround()
   set.seed(salt)

@@ -16,7 +16,8 @@ as_it_stands <- function(model) {
   constants <- built$constants[!names(built$constants) %in% variables]
   list(
     code = built$code, data = c(constants, data, values[setdiff(variables, declared)]),
-    inits = Filter(function(value) !all(is.na(value)), values[intersect(variables, declared)]), dimensions = built$dimensions
+    inits = Filter(function(value) !all(is.na(value)), values[intersect(variables, declared)]),
+    dimensions = built$dimensions
   )
 }
 
@@ -35,30 +36,36 @@ restore <- function() {
   for (call in .distributions) do.call(nimble::registerDistributions, c(call, verbose = FALSE), envir = globalenv())
   assign("configure", envir = globalenv(), function(conf) {
     for (each in .samplers) conf$removeSamplers(each$target)
-    for (each in .samplers) conf$addSampler(each$target, eval(each$type, globalenv()), control = each$control, name = each$name)
+    for (each in .samplers) {
+      conf$addSampler(each$target, eval(each$type, globalenv()), control = each$control, name = each$name)
+    }
   })
 }
 
 nimble_fit <- function(parts, monitors, conf = NULL) {
   code <- nimble:::codeProcessIfThenElse(parts$code, parts$data, globalenv())
   names <- Filter(function(name) !bindingIsActive(name, globalenv()), ls(globalenv()))
-  mget(intersect(setdiff(all.names(code), c(names(parts$data), all.vars(code))), ls(globalenv())), globalenv()) # none may be lost
+  functions <- setdiff(all.names(code), all.vars(code))
+  mget(intersect(functions, ls(globalenv())), globalenv()) # which stops at any that is lost
   objects <- list2env(Filter(nimble:::is.rcf, mget(names, globalenv())))
   sizes <- setdiff(all.vars(code), c(names(parts$data), names(parts$inits), declared(code, c("~", "<-", "for"))))
   parts$data <- c(parts$data, mget(intersect(sizes, ls(globalenv())), globalenv()))
   inits <- first_inits(parts$inits)
   read_only <- setdiff(names(inits), c(names(parts$data), declared(code, c("~", "<-"))))
-  chosen <- Filter(function(each) !grepl("^conjugate|^posterior_predictive", each$name), if (!is.null(conf)) conf$getSamplers())
+  samplers <- if (!is.null(conf)) conf$getSamplers()
+  chosen <- Filter(function(each) !grepl("^conjugate|^posterior_predictive", each$name), samplers)
   objects$.samplers <- lapply(chosen, function(each) {
     known <- exists(paste0("sampler_", each$name), asNamespace("nimble"))
-    list(name = each$name, target = each$target, type = if (known) each$name else attr(each$samplerFunction, "definition"), control = each$control)
+    type <- if (known) each$name else attr(each$samplerFunction, "definition")
+    list(name = each$name, target = each$target, type = type, control = each$control)
   })
   objects$.distributions <- script$distributions
   objects$.restore <- `environment<-`(utils::removeSource(restore), globalenv())
   objects$dimensions <- parts$dimensions
   save(list = ls(objects, all.names = TRUE), envir = objects, file = saved <- tempfile())
   text <- deparse(call("<-", quote(code), call("nimbleCode", code)), width.cutoff = 500, control = "digits17")
-  list(engine = "nimble", text = text, objects = saved, data = c(parts$data, inits[read_only]), inits = inits, monitors = monitors)
+  data <- c(parts$data, inits[read_only])
+  list(engine = "nimble", text = text, objects = saved, data = data, inits = inits, monitors = monitors)
 }
 
 record_mcmc <- function(model, monitors = NULL, conf = NULL, inits = NULL) {
@@ -79,10 +86,12 @@ take_unfitted <- function() {
 }
 
 patches$nimble <- list(
-  nimbleModel = function(code, constants = list(), data = list(), inits = list(), dimensions = list(), ..., buildDerivs, userEnv = parent.frame()) {
+  nimbleModel = function(code, constants = list(), data = list(), inits = list(), dimensions = list(), ...,
+                         buildDerivs, userEnv = parent.frame()) {
     model <- nimble::nimbleModel(code, constants, data, as.list(optional(inits)), dimensions, ..., userEnv = userEnv)
     script$models <- c(script$models, list(list(
-      model = model, definition = model$modelDef, code = code, constants = as.list(constants), dimensions = dimensions, place = script$frame$place
+      model = model, definition = model$modelDef, code = code, constants = as.list(constants),
+      dimensions = dimensions, place = script$frame$place
     )))
     model
   },
@@ -99,10 +108,14 @@ patches$nimble <- list(
   runMCMC = function(mcmc, niter, nburnin, thin, thin2, nchains, inits = NULL, ...) {
     record_mcmc(mcmc$conf$model, conf = mcmc$conf, inits = inits)
   },
-  nimbleMCMC = function(code, constants = list(), data = list(), inits = NULL, dimensions = list(), model, monitors = NULL, ...) {
+  nimbleMCMC = function(code, constants = list(), data = list(), inits = NULL, dimensions = list(), model,
+                        monitors = NULL, ...) {
     if (!missing(model)) record_mcmc(model, monitors, inits = inits)
     if (missing(model) && !is.null(optional(code)) && !is.call(code)) record_mcmc(code, monitors, inits = inits)
-    record_and_stop(nimble_fit(list(code = code, data = utils::modifyList(as.list(constants), as.list(data)), inits = optional(inits), dimensions = dimensions), optional(monitors)))
+    record_and_stop({
+      data <- utils::modifyList(as.list(constants), as.list(data))
+      nimble_fit(list(code = code, data = data, inits = optional(inits), dimensions = dimensions), optional(monitors))
+    })
   },
   # One with setup code cannot be saved, so it is defined again from its call.
   nimbleFunction = function(...) {

@@ -16,10 +16,12 @@ located <- function(paths, mode) {
 # A connection with no mode yet may be opened for either.
 mode_of <- function(open) if (grepl("^r[tb]?$", open)) "r" else if (startsWith(open, "w")) "w" else "a"
 
+# Have these functions use the view. Each of `...` gives the mode in which that argument is used.
 redirect <- function(package, functions, ...) {
-  changes <- Map(function(argument, mode) bquote(if (!missing(.(as.name(argument)))) .(as.name(argument)) <- .(located)(.(as.name(argument)), .(mode))), ...names(), list(...))
+  change <- function(argument, mode) bquote(if (!missing(.(argument))) .(argument) <- .(located)(.(argument), .(mode)))
+  changes <- as.call(c(quote(`{`), unname(Map(change, lapply(...names(), as.name), list(...)))))
   for (name in functions) {
-    suppressMessages(trace(name, as.call(c(quote(`{`), unname(changes))), print = FALSE, where = if (package == "base") baseenv() else globalenv()))
+    suppressMessages(trace(name, changes, print = FALSE, where = if (package == "base") baseenv() else globalenv()))
   }
 }
 
@@ -54,7 +56,9 @@ exported <- function(pkg, name) {
   tryCatch(getExportedValue(package, name), error = function(e) get(name, asNamespace(package)))
 }
 
-note_random_numbers <- function() script$drew <- isTRUE(script$drew) || !identical(script$seed, globalenv()$.Random.seed)
+note_random_numbers <- function() {
+  script$drew <- isTRUE(script$drew) || !identical(script$seed, globalenv()$.Random.seed)
+}
 
 # These are attached, where `rm(list = ls())` cannot reach them.
 overrides <- list(
@@ -87,14 +91,19 @@ overrides <- list(
 overrides$q <- overrides$quit <- function(...) signalCondition(structure(class = c("quitting", "condition"), list()))
 
 # A fit in another process would be lost, so a cluster is this process.
-serially <- function(apply) function(cl = NULL, X, fun, ..., FUN = fun, x, chunk.size) apply(if (missing(X)) x else X, FUN, ...)
+serially <- function(apply) {
+  function(cl = NULL, X, fun, ..., FUN = fun, x, chunk.size) apply(if (missing(X)) x else X, FUN, ...)
+}
 in_parallel <- list(
   makeCluster = function(spec = 1, ...) vector("list", if (is.numeric(spec)) spec else length(spec)),
   stopCluster = nothing, clusterSetRNGStream = nothing,
-  clusterExport = function(cl, varlist, envir = globalenv()) list2env(mget(varlist, envir, inherits = TRUE), globalenv()),
+  clusterExport = function(cl, varlist, envir = globalenv()) {
+    list2env(mget(varlist, envir, inherits = TRUE), globalenv())
+  },
   clusterEvalQ = function(cl, expr) list(eval(substitute(expr), globalenv())),
   clusterCall = function(cl, fun, ...) list(fun(...)),
-  parLapply = serially(lapply), parLapplyLB = serially(lapply), parSapply = serially(sapply), clusterApply = serially(lapply),
+  parLapply = serially(lapply), parLapplyLB = serially(lapply), parSapply = serially(sapply),
+  clusterApply = serially(lapply),
   mclapply = function(X, FUN, ..., mc.cores, mc.set.seed, mc.preschedule) lapply(X, FUN, ...)
 )
 in_parallel$makePSOCKcluster <- in_parallel$makeForkCluster <- in_parallel$makeCluster
