@@ -60,3 +60,9 @@ def test_an_argument_that_the_data_lacks_is_named(tmp_path, cli):
     ports = Ports("w", numpyro(*MIXTURE, arguments="y, xx"))
     done = cli("check", cwd=write_project(tmp_path, {"m": ports}))
     assert "takes 'xx', which is not in the data. Did you mean 'x'?" in done.said
+
+
+def test_without_the_extra_the_engine_says_how_to_get_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.tasks.local.find_spec", lambda name: None)
+    result = harness.run(manifest=write_project(tmp_path, {"m": Ports("w", numpyro(*MIXTURE))}))
+    assert "pip install numpyro funsor" in result.summary.models["m"].implementations["a"].reason
