@@ -29,7 +29,7 @@ def test_the_python_engines_and_reports_need_nothing_that_windows_lacks(cli, tmp
     folder, windows = tmp_path / "a project", {"PYTHONPATH": tmp_path}
     assert cli("init", folder, **windows).returncode == 0
     done = cli("run", "--engine", "python,pymc,stan", cwd=folder, **windows)
-    assert "(2 agree; 1 failed)" in done.said, done.said
+    assert "(1 failed; 2 agree)" in done.said, done.said
     assert "does not run on Windows itself. Run the harness in WSL" in done.said
     assert cli("report", cwd=folder, **windows).returncode == 3
     draws = sorted(folder.glob("reports/latest/machines/py*.nc"))

@@ -268,3 +268,17 @@ def test_how_data_differ(theirs, sentence):
     ours = OwnData("a", {"g": np.array([1, 1, 2, 3, 3, 2, 1, 3])})
     found = differences(ours, OwnData("b", {"h": np.array(theirs)}))
     assert found == [f"`h` in b {sentence}"] * bool(sentence)
+
+
+def test_a_capture_depends_on_the_files_that_it_read_and_on_no_neighbour(files, cli):
+    def reused(**edits):
+        for name, text in edits.items():
+            Path(".".join(name.rsplit("_", 1))).write_text(text)
+        said = cli("check", "original.R", "port.py").said
+        return [f"{name}: reused" in said for name in ("original.R", "port.py")]
+
+    by_descriptor = PYMC.replace('"doses.csv"', 'os.fdopen(os.open("doses.csv", os.O_RDONLY))')
+    files(port_py="import os\n" + dedent(by_descriptor), notes_txt="first")
+    assert reused(doses_csv=DOSES.replace("19", "18")) == [False, False]
+    assert reused(notes_txt="second") == [True, True]
+    assert reused(doses_csv=DOSES.replace("19", "17")) == [False, False]

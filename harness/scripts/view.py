@@ -48,6 +48,8 @@ class View:
 
     def __exit__(self, *error: object) -> None:
         os.chdir(self.root)
+        reads = self._workspace.reads  # a copy stands for its original
+        reads.update([str(self.real(name)) for name in list(reads)])
 
     def absolute(self, name: str) -> Path:
         """Of a name from the manifest's folder."""
@@ -110,8 +112,9 @@ class View:
         return any(map(real.is_relative_to, self._free))
 
     def _mirror(self, top: Path) -> None:
-        """The nearest files first."""
+        """The nearest files first. To copy one is not to depend on it."""
         self._mirrored.add(top)
+        read_before = set(self._workspace.reads)
         waiting, entries, room = deque([top]), 0, COPIED
         while waiting and entries < MAX_ENTRIES:
             self.inside(folder := waiting.popleft()).mkdir(parents=True, exist_ok=True)
@@ -129,6 +132,7 @@ class View:
                                 shutil.copyfile(path, own)
                             else:
                                 own.symlink_to(path)
+        self._workspace.reads.intersection_update(read_before)
 
 
 def _deny_writes_outside(folders: list[Path]) -> None:

@@ -81,17 +81,20 @@ class Queue:
         self._watcher(label, news)
 
     def submit(
-        self, label: str, task: Task[Any, Value], counsel: Counsel = lambda question: None
+        self, label: str, task: Task[Any, Value], ask: Callable[[Any], Future[Any]] | None = None
     ) -> Future[Finished[Value]]:
-        """While the task waits for `counsel`, its slot is free for another."""
+        """`ask` answers the task's questions. While it waits, its slot is free for another."""
         executor = self._anywhere if task.portable else self._here
         slots, ticket = self._slots[executor], next(self._tickets)
+
+        def counsel(question: object) -> object:
+            return slots.wait_for(ask(question), ticket) if ask else None
 
         def in_turn() -> Finished[Value]:
             with slots.held(ticket):
                 if self._stopped:
                     raise CancelledError
-                return self._run(label, task, executor, slots.lent(ticket)(counsel))
+                return self._run(label, task, executor, counsel)
 
         self._watcher(label, "waiting")
         return self._threads.submit(in_turn)

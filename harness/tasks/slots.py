@@ -1,44 +1,49 @@
 """A limit on the tasks at work, which serves them in their order."""
 
-import heapq
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
 
 
 class Slots:
     def __init__(self, count: int) -> None:
         self._free = count
-        self._waiting: list[int] = []
+        self._waiting: dict[int, Callable[[], bool]] = {}  # whether each ticket is ready to work
         self._changed = threading.Condition()
 
     @contextmanager
     def held(self, ticket: int) -> Iterator[None]:
         """The lowest ticket goes first."""
-        self._take(ticket)
+        self._take(ticket, lambda: True)
         try:
             yield
         finally:
-            self._give()
+            self._give(1)
 
-    @contextmanager
-    def lent(self, ticket: int) -> Iterator[None]:
-        """Let another task have a held slot meanwhile."""
-        self._give()
-        try:
-            yield
-        finally:
-            self._take(ticket)
-
-    def _take(self, ticket: int) -> None:
+    def wait_for(self, answer: Future[Answer], ticket: int) -> Answer:
+        """Lend a held slot to other tasks until the answer comes, without losing one's turn."""
+        answer.add_done_callback(lambda _: self._give(0))
         with self._changed:
-            heapq.heappush(self._waiting, ticket)
-            self._changed.wait_for(lambda: self._free and self._waiting[0] == ticket)
-            heapq.heappop(self._waiting)
-            self._free -= 1
-            self._changed.notify_all()
+            self._give(1)
+            self._take(ticket, answer.done)
+        return answer.result()
 
-    def _give(self) -> None:
+    def _take(self, ticket: int, is_ready: Callable[[], bool]) -> None:
+        def is_next() -> bool:
+            ready = [each for each, is_ready in self._waiting.items() if is_ready()]
+            return self._free > 0 and ticket == min(ready, default=None)
+
         with self._changed:
-            self._free += 1
+            self._waiting[ticket] = is_ready
+            self._changed.wait_for(is_next)
+            del self._waiting[ticket]
+            self._give(-1)
+
+    def _give(self, count: int) -> None:
+        with self._changed:
+            self._free += count
             self._changed.notify_all()

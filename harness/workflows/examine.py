@@ -67,7 +67,7 @@ def submit_fits(
             muster.arrive(name, found.shapes if found else None)
 
         task = plan.candidates[name].task(fit, plan.candidates[name].request)
-        future = queue.submit(f"{plan.name}/{name}", task, partial(muster.objection, name))
+        future = queue.submit(f"{plan.name}/{name}", task, partial(muster.arrive, name))
         future.add_done_callback(ended)
         return future
 
