@@ -123,12 +123,12 @@ def _shape(offer: Offer, name: str) -> tuple[int, ...]:
 def _is_of_interest(own: dict[str, str], offers: Mapping[str, Offer], asked: bool) -> bool:
     """A parameter, or a quantity that no script leaves out of its monitors."""
     sides = [(offers[each], variable_of(name)) for each, name in own.items()]
-    if asked or any(name in offer.parameters for offer, name in sides):
-        return asked or not any(name in offer.random for offer, name in sides)
-    monitored = (
+    parameter = any(name in offer.parameters for offer, name in sides)
+    predicted = any(name in offer.random for offer, name in sides)
+    monitored = all(
         name in map(variable_of, offer.monitors) or not offer.monitors for offer, name in sides
     )
-    return all(monitored) and not any(name in offer.random for offer, name in sides)
+    return asked or ((parameter or monitored) and not predicted)
 
 
 def _notes(found: Matches, offers: Mapping[str, Offer], misshapen: list[str]) -> list[str]:
