@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.core.errors import InputError
 from harness.project.own_data import OwnData, differences
 
 pytestmark = pytest.mark.engine
@@ -94,6 +95,7 @@ def test_a_model_file_borrows_a_scripts_data_but_no_index_unasked(files, cli):
     files(original_R=script, port_py=port)
     assert "takes 'g', which is not in the data" in cli("check", "original.R", "port.py").said
     assert cli("check", "original.R", "port.py", "--index", "g").returncode == 0
+    assert harness.check("original.R", "port.py", indices=["g"]).ok
     fit = """
         import jax, numpy as np
         sampler = numpyro.infer.MCMC(numpyro.infer.NUTS(model), num_warmup=9, num_samples=9)
@@ -282,3 +284,13 @@ def test_a_capture_depends_on_the_files_that_it_read_and_on_no_neighbour(files, 
     assert reused(doses_csv=DOSES.replace("19", "18")) == [False, False]
     assert reused(notes_txt="second") == [True, True]
     assert reused(doses_csv=DOSES.replace("19", "17")) == [False, False]
+
+
+def test_python_passes_arguments_to_scripts_and_saves_their_manifest(files):
+    scaled = dedent(PYMC).replace('dose", 0, 5', 'dose", 0, float(sys.argv[1])')
+    files(port_py="import sys\n" + scaled)
+    assert harness.check("original.R", "port.py", arguments=["25"]).verdict == "differ"
+    assert harness.check("original.R", "port.py", arguments=["5"], save="kept.toml").ok
+    assert harness.check(manifest="kept.toml").ok
+    with pytest.raises(InputError, match="in memory"):
+        harness.run("original.R", {"a": np.zeros((4, 100))}, save="other.toml")

@@ -33,14 +33,18 @@ def asked(
     variables: Sequence[str],
     rename: Mapping[str, str],
     inits: PathLike | None,
+    indices: Sequence[str],
+    arguments: Sequence[str],
+    save: PathLike | None,
 ) -> Iterator[tuple["Source", tuple[str, ...]]]:
     """What to plan from, and the names of the models. One source alone names models."""
     from harness.project.comparison import Comparison, name_files
 
     if not named and len(sources) < 2 and all(isinstance(s, str | list | tuple) for s in sources):
-        if variables or rename or inits:
+        if variables or rename or inits or indices or arguments or save:
             raise InputError(
-                "variables, rename and inits go with sources. A manifest has keys for them."
+                "variables, rename, inits, indices, arguments and save go with sources. "
+                "A manifest has keys for them."
             )
         yield as_path(manifest), as_names(sources[0] if sources else model)
         return
@@ -52,11 +56,22 @@ def asked(
     }
     if taken := given.keys() & named.keys():
         raise InputError(f"Two sources would be called '{taken.pop()}'.")
+    if save and not all(isinstance(s, str | os.PathLike) for s in (*sources, *named.values())):
+        raise InputError("A manifest names files, so save cannot take a model or draws in memory.")
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         files = {
             name: _as_file(name, each, Path(folder)) for name, each in {**given, **named}.items()
         }
-        yield Comparison(files, as_names(variables), as_renames(rename), as_path(inits)), ()
+        comparison = Comparison(
+            files,
+            as_names(variables),
+            as_renames(rename),
+            as_path(inits),
+            as_names(arguments),
+            as_path(save),
+            as_names(indices),
+        )
+        yield comparison, ()
 
 
 def _as_file(name: str, source: object, folder: Path) -> str:

@@ -26,6 +26,9 @@ def run(
     variables: Sequence[str] = (),
     rename: Mapping[str, str] = {},
     inits: PathLike | None = None,
+    indices: Sequence[str] = (),
+    arguments: Sequence[str] = (),
+    save: PathLike | None = None,
     **named: object,
 ) -> Result:
     """Do what `harness run` does, for a manifest's model or for two or more sources.
@@ -38,7 +41,8 @@ def run(
     if seed < 0:
         raise InputError("The seed must be at least 0.")
     resources = resources_of(jobs, fresh, scheduler)
-    with asked(sources, named, model, manifest, variables, rename, inits) as (source, models):
+    of_sources = variables, rename, inits, indices, arguments, save
+    with asked(sources, named, model, manifest, *of_sources) as (source, models):
         choices = Choices(
             models, as_names(engines), seed, as_path(data), preset, {**(sampling or {})}
         )
@@ -60,6 +64,9 @@ def check(
     variables: Sequence[str] = (),
     rename: Mapping[str, str] = {},
     inits: PathLike | None = None,
+    indices: Sequence[str] = (),
+    arguments: Sequence[str] = (),
+    save: PathLike | None = None,
     **named: object,
 ) -> Result:
     """Do what `harness check` does."""
@@ -67,7 +74,8 @@ def check(
     from harness.workflows.check import check_models
 
     resources = resources_of(jobs, fresh)
-    with asked(sources, named, model, manifest, variables, rename, inits) as (source, models):
+    of_sources = variables, rename, inits, indices, arguments, save
+    with asked(sources, named, model, manifest, *of_sources) as (source, models):
         choices = Choices(models, as_names(engines), data=as_path(data))
         return stored(
             out, lambda to: check_models(source, choices, resources, to, "harness.check(...)")
